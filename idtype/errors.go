@@ -1,0 +1,22 @@
+package idtype
+
+import (
+	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/idinfo"
+)
+
+var (
+	// ErrZero means that an unset ID was about to be sent to a database.
+	ErrZero = idinfo.ErrZero
+
+	// ErrNull means that NULL was scanned into an ID that is not a pointer.
+	ErrNull = format.ErrNull
+
+	// ErrInvalid means that some text, JSON or bytes are no ID of the type. In a
+	// request, it is the client's mistake.
+	ErrInvalid = format.ErrInvalid
+
+	// ErrStorage means that the type's storage does not fit its format or the
+	// column. The message names the storage to choose.
+	ErrStorage = idinfo.ErrStorage
+)

@@ -1,0 +1,72 @@
+package idtype
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/format"
+)
+
+// Of is the constraint that every [ID] of the kind K satisfies. Go infers K from
+// the ID type, so a call names only that: New[UserID]().
+type Of[I any, K any] interface {
+	// Not Key[I]: go vet's importer panics on comparable beside a term that holds K.
+	~[1]K
+	Raw() K
+	String() string
+	IsZero() bool
+	Compare(I) int
+
+	definer
+}
+
+// New returns a new ID from the process's generator of its kind. ULIDs, version 6
+// and 7 UUIDs and TypeIDs from it strictly increase. It is safe for concurrent use.
+//
+// It does not compile for a kind that needs a worker number; use [Next]. It panics
+// where Next would fail: for a refused layout, or a clock outside the format's range.
+func New[I Of[I, K], K kind.Local[K]]() (id I) {
+	t := typeOf[I]()
+	if t.Shared == nil {
+		panic(t.Format.Err)
+	}
+	b, err := t.Shared.Next(context.Background())
+	if err != nil {
+		panic(err)
+	}
+	format.Store(&id, b)
+	return id
+}
+
+// Next returns a new ID from the generator.
+func Next[I Of[I, K], K kind.Kind[K]](ctx context.Context, generator kind.Generator[K]) (id I, err error) {
+	k, err := generator.Next(ctx)
+	if err != nil {
+		return id, err
+	}
+	if format.Load(&k).IsZero() {
+		return id, fmt.Errorf("idtype: %s: the generator's result: %w", typeOf[I]().Name, ErrZero)
+	}
+	return I{k}, nil
+}
+
+// MinAt returns the lowest ID of the tick that contains t: a millisecond in most
+// formats, a second in an ObjectID. With [MaxAt] it turns a span of time into a
+// range of the key's index.
+//
+// It fails for a kind that does not sort by time, and with [kind.ErrOverflow] for
+// an instant outside the format's range.
+func MinAt[I Of[I, K], K kind.Kind[K]](t time.Time) (id I, err error) {
+	lowest, _, err := typeOf[I]().Format.Bounds(t)
+	format.Store(&id, lowest)
+	return id, err
+}
+
+// MaxAt returns the highest ID of the tick that contains t. See [MinAt].
+func MaxAt[I Of[I, K], K kind.Kind[K]](t time.Time) (id I, err error) {
+	_, highest, err := typeOf[I]().Format.Bounds(t)
+	format.Store(&id, highest)
+	return id, err
+}

@@ -1,0 +1,28 @@
+package idtype
+
+import "github.com/pkid-go/pkid/internal/format"
+
+// Parse reads an ID's text form, which must have the entity's prefix if there is
+// one. Letter case is free, except in a TypeID. A UUID may also be braced, a URN
+// or without hyphens. An error matches [ErrInvalid], and says what is wrong and where.
+func Parse[I Key[I]](text string) (id I, err error) {
+	b, err := typeOf[I]().Parse(text)
+	format.Store(&id, b)
+	return id, err
+}
+
+// ParseBare is [Parse] for text without the prefix.
+func ParseBare[I Key[I]](text string) (id I, err error) {
+	b, err := typeOf[I]().ParseBare(text)
+	format.Store(&id, b)
+	return id, err
+}
+
+// MustParse is [Parse] for constants and tests. It panics on an error.
+func MustParse[I Key[I]](text string) I {
+	id, err := Parse[I](text)
+	if err != nil {
+		panic(err)
+	}
+	return id
+}

@@ -1,0 +1,33 @@
+package idtype
+
+import "github.com/pkid-go/pkid/internal/idinfo"
+
+// Storage is the constraint of the forms that an ID can have in its column. A
+// storage that cannot hold the format, such as a ULID [AsBigint], fails with
+// [ErrStorage] when the ID is written, read or migrated.
+type Storage interface {
+	AsUUID | AsBytes | AsText | AsPrefixedText | AsBigint
+	storage() idinfo.Storage
+}
+
+// AsUUID is a uuid column or, in a database without one, the 36 characters of a
+// UUID. It holds every format but ObjectID and the integers.
+type AsUUID struct{}
+
+// AsBytes is a bytea, binary(n) or BLOB column that holds the binary form.
+type AsBytes struct{}
+
+// AsText is a text column that holds the text form without the prefix.
+type AsText struct{}
+
+// AsPrefixedText is a text column that holds the text form with the prefix.
+type AsPrefixedText struct{}
+
+// AsBigint is an integer column. It holds the formats of 63 bits or fewer.
+type AsBigint struct{}
+
+func (AsUUID) storage() idinfo.Storage         { return idinfo.UUID }
+func (AsBytes) storage() idinfo.Storage        { return idinfo.Bytes }
+func (AsText) storage() idinfo.Storage         { return idinfo.Text }
+func (AsPrefixedText) storage() idinfo.Storage { return idinfo.PrefixedText }
+func (AsBigint) storage() idinfo.Storage       { return idinfo.Bigint }

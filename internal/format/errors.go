@@ -1,0 +1,74 @@
+package format
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+)
+
+// The sentinels that idtype and kind export.
+var (
+	ErrInvalid  = errors.New("invalid ID")
+	ErrOverflow = errors.New("beyond the range of the ID format")
+)
+
+// InputError says why some input is no ID. It matches ErrInvalid.
+type InputError struct {
+	Format string
+	Input  string // quoted and cut short
+	Reason string
+
+	overflow bool
+}
+
+func (e *InputError) Error() string {
+	return "idtype: invalid " + e.Format + " " + e.Input + ": " + e.Reason
+}
+
+// Is matches ErrInvalid, and ErrOverflow if the value was too large.
+func (e *InputError) Is(target error) bool {
+	return target == ErrInvalid || e.overflow && target == ErrOverflow
+}
+
+// Invalid returns the error for an input that is no ID of this format.
+func (s *Spec) Invalid(input, reason string) *InputError {
+	return &InputError{Format: s.Name, Input: Quote(input), Reason: reason}
+}
+
+// Quote returns a quoted copy of input, cut short. Being a copy, it lets parsers
+// take text that is on the stack or in a driver's buffer.
+func Quote(input string) string {
+	const most = 100 // the longest prefix and a UUID
+	if len(input) > most {
+		return strconv.Quote(input[:most]) + "..."
+	}
+	return strconv.Quote(input)
+}
+
+func (s *Spec) overflow(input string) error {
+	err := s.Invalid(input, "overflow: the highest is "+s.String(s.outside.Not()))
+	err.overflow = true
+	return err
+}
+
+func (s *Spec) badLength(input string, from int, want string) error {
+	body := input[from:]
+	for i := range len(body) {
+		if body[i] <= ' ' || body[i] >= utf8.RuneSelf {
+			return s.badCharacter(input, from+i, want+" visible ASCII characters")
+		}
+	}
+	switch {
+	case input == "":
+		return s.Invalid(input, "it is empty")
+	case from > 0:
+		return s.Invalid(input, fmt.Sprintf("it has %d characters after the prefix, want %s", len(body), want))
+	}
+	return s.Invalid(input, fmt.Sprintf("it has %d characters, want %s", len(body), want))
+}
+
+func (s *Spec) badCharacter(input string, at int, want string) error {
+	_, size := utf8.DecodeRuneInString(input[at:])
+	return s.Invalid(input, fmt.Sprintf("%s at position %d, want %s", strconv.Quote(input[at:at+size]), at+1, want))
+}
