@@ -16,12 +16,13 @@ const buckets = 1024
 // Key identifies a Go type.
 type Key uintptr
 
-// KeyOf returns T's key: the address of the run-time descriptor of *T, which is
-// the first word of an interface holding one, and never moves.
-func KeyOf[T any]() Key {
-	var pointer any = (*T)(nil)
-	return *(*Key)(unsafe.Pointer(&pointer))
-}
+// KeyOf returns a key for T. It is that of a *T's value, so one Cache must not
+// mix it with KeyOfValue.
+func KeyOf[T any]() Key { return KeyOfValue((*T)(nil)) }
+
+// KeyOfValue returns a key for the value's type: the address of its run-time
+// descriptor, which is the first word of an interface, and never moves.
+func KeyOfValue(value any) Key { return *(*Key)(unsafe.Pointer(&value)) }
 
 // Cache maps types to values. The zero Cache is empty and safe for concurrent use.
 type Cache[V any] struct {

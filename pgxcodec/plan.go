@@ -1,0 +1,134 @@
+package pgxcodec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/idinfo"
+)
+
+// wire is a form that a key has in PostgreSQL's protocol.
+type wire uint8
+
+const (
+	rawBytes      wire = iota // uuid and bytea, in binary
+	binaryInteger             // two's complement, big-endian
+	hexBytes                  // bytea, in text
+	storedText                // all else
+)
+
+// plan encodes and scans one key type in one form.
+type plan struct {
+	t    *idinfo.Type
+	wire wire
+	size int // bytes of the value; for an integer column also in text, as its range
+}
+
+func newPlan(t *idinfo.Type, c columnType, formatCode int16) *plan {
+	inBinary := formatCode == pgtype.BinaryFormatCode
+	switch {
+	case t.Storage == idinfo.UUID && inBinary:
+		return &plan{t, rawBytes, 16}
+	case t.Storage == idinfo.Bytes && inBinary:
+		return &plan{t, rawBytes, t.Format.Size}
+	case t.Storage == idinfo.Bytes:
+		return &plan{t, hexBytes, t.Format.Size}
+	case t.Storage == idinfo.Bigint && inBinary:
+		return &plan{t, binaryInteger, c.size}
+	}
+	return &plan{t, storedText, c.size}
+}
+
+func (p *plan) Encode(value any, buf []byte) ([]byte, error) {
+	b, ok := p.t.Get(value)
+	if !ok {
+		return nil, wrongType(p.t, value)
+	}
+	if err := p.t.Storable(b); err != nil {
+		return nil, err
+	}
+	if p.wire == rawBytes {
+		return b.AppendBytes(buf, p.size), nil
+	}
+	if p.wire == hexBytes {
+		all := b.Array()
+		return hex.AppendEncode(append(buf, `\x`...), all[16-p.size:]), nil
+	}
+	if n := int64(b.Lo); p.size != 0 && n != signExtend(b.Lo, p.size) {
+		return nil, fmt.Errorf("pgxcodec: %s: %d does not fit an integer column of %d bytes: %w", p.t.Name, n, p.size, format.ErrOverflow)
+	}
+	switch {
+	case p.wire == storedText:
+		return p.t.AppendStoredText(buf, b), nil
+	case p.size == 8:
+		return binary.BigEndian.AppendUint64(buf, b.Lo), nil
+	}
+	return b.AppendBytes(buf, p.size), nil
+}
+
+func (p *plan) Scan(src []byte, target any) error {
+	var b format.Bits
+	if p.wire == rawBytes && p.size == 16 && len(src) == 16 {
+		b = format.Load((*[16]byte)(src)) // the usual case, kept free of calls
+	}
+	if b.IsZero() || !p.t.Format.Holds(b) {
+		var err error
+		if b, err = p.decode(src); err != nil {
+			return err
+		}
+	}
+	if !p.t.Set(target, b) {
+		return wrongType(p.t, target)
+	}
+	return nil
+}
+
+func (p *plan) decode(src []byte) (format.Bits, error) {
+	switch {
+	case src == nil:
+		return format.Bits{}, p.t.NullError()
+	case p.wire == storedText:
+		b, err := p.t.ParseStoredText(format.AsString(src))
+		if err != nil {
+			return b, p.t.Explain(string(src), err)
+		}
+		return b, nil
+	case p.wire == hexBytes:
+		return p.decodeHex(src)
+	case len(src) != p.size:
+		return format.Bits{}, p.wrongSize(src)
+	case p.wire == binaryInteger && p.size == 8:
+		return p.t.FromInteger(int64(binary.BigEndian.Uint64(src)))
+	case p.wire == binaryInteger:
+		return p.t.FromInteger(signExtend(format.FromBytes(src).Lo, p.size))
+	}
+	return p.t.Format.Checked(format.FromBytes(src))
+}
+
+func (p *plan) decodeHex(src []byte) (format.Bits, error) {
+	digits, isHex := bytes.CutPrefix(src, []byte(`\x`))
+	var buffer [16]byte
+	raw, err := hex.AppendDecode(buffer[:0], digits)
+	switch {
+	case !isHex || err != nil:
+		return format.Bits{}, p.t.Format.Invalid(format.AsString(src), "it is not a bytea in hex; set bytea_output to hex")
+	case len(raw) != p.size:
+		return format.Bits{}, p.wrongSize(raw)
+	}
+	return p.t.Format.Checked(format.FromBytes(raw))
+}
+
+func (p *plan) wrongSize(src []byte) error {
+	return p.t.Format.Invalid(format.AsString(src), fmt.Sprintf("the column's value has %d bytes, want %d", len(src), p.size))
+}
+
+// signExtend reads the last size bytes of n as a signed integer.
+func signExtend(n uint64, size int) int64 {
+	unused := uint(64-8*size) & 63
+	return int64(n<<unused) >> unused
+}
