@@ -19,7 +19,7 @@ type counted struct {
 }
 
 func newCounted(spec *format.Spec, c Config) (Source, error) {
-	e := entropy{reader: c.Entropy}
+	e := Entropy{reader: c.Entropy}
 	start, err := e.draw(8)
 	if err != nil {
 		return nil, err

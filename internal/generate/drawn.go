@@ -15,12 +15,12 @@ type drawn struct {
 	bytes  int
 
 	mu      sync.Mutex
-	entropy entropy
+	entropy Entropy
 }
 
 func newDrawn(spec *format.Spec, c Config) *drawn {
 	random := spec.Mask(format.Random)
-	g := &drawn{spec: spec, random: random, bytes: (random.Len() + 7) / 8, entropy: entropy{reader: c.Entropy}}
+	g := &drawn{spec: spec, random: random, bytes: (random.Len() + 7) / 8, entropy: Entropy{reader: c.Entropy}}
 	if spec.BitsOf(format.Time) > 0 {
 		g.clock = newClock(spec, c)
 	}

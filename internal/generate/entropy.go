@@ -11,8 +11,8 @@ import (
 // bufferSize spreads the fixed cost of a read from crypto/rand over many IDs.
 const bufferSize = 4096
 
-// entropy hands out random bits. It is not safe for concurrent use.
-type entropy struct {
+// Entropy hands out random bits; the zero value, from crypto/rand. It is not safe for concurrent use.
+type Entropy struct {
 	reader io.Reader // read without buffering; nil for crypto/rand
 	left   int       // unused bytes, which follow the first 16 of buffer
 	buffer [16 + bufferSize]byte
@@ -20,7 +20,7 @@ type entropy struct {
 
 // draw returns a number whose lowest n bytes are fresh, n being 16 at most. The
 // caller must mask off the rest.
-func (e *entropy) draw(n int) (format.Bits, error) {
+func (e *Entropy) draw(n int) (format.Bits, error) {
 	if e.left < n {
 		if err := e.refill(n); err != nil {
 			return format.Bits{}, err
@@ -31,7 +31,7 @@ func (e *entropy) draw(n int) (format.Bits, error) {
 	return b, nil
 }
 
-func (e *entropy) refill(n int) error {
+func (e *Entropy) refill(n int) error {
 	reader := e.reader
 	if reader == nil {
 		reader, n = rand.Reader, bufferSize
@@ -43,8 +43,8 @@ func (e *entropy) refill(n int) error {
 	return nil
 }
 
-// fill returns random bits within mask.
-func (e *entropy) fill(mask format.Bits) (format.Bits, error) {
+// Fill returns random bits within mask.
+func (e *Entropy) Fill(mask format.Bits) (format.Bits, error) {
 	b, err := e.draw((mask.Len() + 7) / 8)
 	return b.And(mask), err
 }

@@ -26,8 +26,8 @@ type gregorian struct {
 }
 
 func newGregorian(spec *format.Spec, c Config) (Source, error) {
-	e := entropy{reader: c.Entropy}
-	instance, err := e.fill(spec.Mask(format.Instance))
+	e := Entropy{reader: c.Entropy}
+	instance, err := e.Fill(spec.Mask(format.Instance))
 	if err != nil {
 		return nil, err
 	}

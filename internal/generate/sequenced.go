@@ -18,12 +18,12 @@ type sequenced struct {
 	mu      sync.Mutex
 	tick    uint64
 	next    uint64 // sequence
-	entropy entropy
+	entropy Entropy
 }
 
 func newSequenced(spec *format.Spec, c Config) *sequenced {
 	g := &sequenced{
-		spec: spec, clock: newClock(spec, c), constant: spec.FixedBits, entropy: entropy{reader: c.Entropy},
+		spec: spec, clock: newClock(spec, c), constant: spec.FixedBits, entropy: Entropy{reader: c.Entropy},
 		lastSequence: format.Ones(spec.BitsOf(format.Sequence)).Lo,
 		next:         1, // tick 0, worker 0 and sequence 0 would be the zero ID
 	}
@@ -62,7 +62,7 @@ func (g *sequenced) advance(now uint64) (format.Bits, error) {
 	if now < g.tick || g.next > g.lastSequence {
 		return format.Bits{}, nil
 	}
-	random, err := g.entropy.fill(g.spec.Mask(format.Random))
+	random, err := g.entropy.Fill(g.spec.Mask(format.Random))
 	if err != nil {
 		return format.Bits{}, err
 	}

@@ -27,12 +27,12 @@ type stepped struct {
 	last    format.Bits
 	tick    uint64 // of last
 	carried bool   // tick came from a carry, and the clock has not reached it
-	entropy entropy
+	entropy Entropy
 }
 
 func newStepped(spec *format.Spec, c Config) *stepped {
 	g := &stepped{
-		spec: spec, clock: newClock(spec, c), entropy: entropy{reader: c.Entropy},
+		spec: spec, clock: newClock(spec, c), entropy: Entropy{reader: c.Entropy},
 		time: spec.Mask(format.Time), counting: spec.Mask(format.Time).Or(spec.Mask(format.Random)),
 	}
 	if c.Order == RandomStep {
@@ -90,7 +90,7 @@ func (g *stepped) advance(now uint64) (format.Bits, error) {
 }
 
 func (g *stepped) begin(tick uint64) (format.Bits, error) {
-	random, err := g.entropy.fill(g.spec.Mask(format.Random))
+	random, err := g.entropy.Fill(g.spec.Mask(format.Random))
 	if err != nil {
 		return format.Bits{}, err
 	}
