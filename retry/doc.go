@@ -1,0 +1,31 @@
+// Package retry inserts rows under generated IDs, and tries another ID when one is
+// taken.
+//
+//	users, err := retry.NewTable[UserID]("users", "id") // once
+//
+//	id, err := users.Insert(ctx, retry.Pgx(pool), retry.Row{"email": email})
+//
+// [Pgx] wraps a pool, a connection or a transaction of pgx. [Postgres], [MySQL] and
+// [SQLite] wrap those of database/sql. [Table.InsertBatch] takes many rows, and
+// [Returning] reads back a column that the database fills, such as a serial key
+// beside a generated public ID.
+//
+// # What is tried again
+//
+// Only a row whose ID was generated in that call, and was refused by a unique key
+// of the table with the ID's column in it. A duplicate in another column, a
+// violation inside a trigger, a serialization failure and a lost connection are
+// returned as they are, inside an [InsertError].
+//
+// That is why a [Table] takes a generator and never an ID. The replay of an insert
+// whose reply was lost looks exactly like a collision, and a new ID would store the
+// row twice.
+//
+// # Transactions and cost
+//
+// A collision leaves the caller's transaction usable. An insert that does not
+// collide is one statement, after one catalog lookup for each [Table]. On a
+// PostgreSQL table that rules out ON CONFLICT, as a deferrable key or a BEFORE
+// INSERT trigger does, an insert in a transaction also sets a savepoint. That costs
+// no round trip through pgx, and two through database/sql.
+package retry

@@ -1,0 +1,41 @@
+package retry
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrExhausted means that every ID tried for a row was taken. The generator
+	// repeats itself, or its IDs are too few for the table.
+	ErrExhausted = errors.New("every generated ID was taken")
+
+	// ErrNoKey means that the table is missing, or has no primary key or unique
+	// index with the ID's column in it, so that a collision would go unnoticed.
+	ErrNoKey = errors.New("no unique key holds the ID")
+
+	// ErrIntercepted means that the database reported success, but a trigger or a
+	// rule discarded a row or changed its ID. The row may be stored elsewhere, so
+	// it is not tried again.
+	ErrIntercepted = errors.New("a trigger or rule discarded a row or changed its ID")
+)
+
+// InsertError is the type of every error from [Table.Insert] and [Table.InsertBatch].
+type InsertError[I any] struct {
+	Table string
+
+	// IDs holds, for each row, the last ID that was sent and not found taken, or
+	// else the zero ID. If the connection was lost or the context ended, the row
+	// may be stored under it: look before inserting again.
+	IDs []I
+
+	Err error
+}
+
+// Error names the table and the cause.
+func (e *InsertError[I]) Error() string {
+	return fmt.Sprintf("retry: insert into %s: %v", e.Table, e.Err)
+}
+
+// Unwrap returns the cause, which leads to the driver's error if there was one.
+func (e *InsertError[I]) Unwrap() error { return e.Err }

@@ -1,0 +1,90 @@
+package retry
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pkid-go/pkid/internal/column"
+)
+
+// PgxHandle is a *pgx.Conn, a *pgxpool.Pool, a *pgxpool.Conn or a pgx.Tx.
+type PgxHandle interface {
+	Begin(ctx context.Context) (pgx.Tx, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+}
+
+// Pgx wraps a handle of pgx's own interface.
+func Pgx(db PgxHandle) DB {
+	if db == nil {
+		return DB{}
+	}
+	return DB{dialect: column.Postgres, session: pgxSession{db}}
+}
+
+type pgxSession struct{ db PgxHandle }
+
+func (p pgxSession) inTransaction() bool {
+	const idle = 'I'
+	switch db := p.db.(type) {
+	case pgx.Tx:
+		return true
+	case *pgx.Conn:
+		return db.PgConn().TxStatus() != idle
+	case interface{ Conn() *pgx.Conn }:
+		return db.Conn().PgConn().TxStatus() != idle
+	}
+	return false
+}
+
+func (p pgxSession) run(ctx context.Context, s statement) (result, error) {
+	rows, err := p.db.Query(ctx, s.text, s.args...)
+	if err != nil {
+		return result{}, err
+	}
+	return readPgx(rows, s)
+}
+
+// runGuarded sends the three statements in one round trip.
+func (p pgxSession) runGuarded(ctx context.Context, s statement) (r result, err error) {
+	var batch pgx.Batch
+	batch.Queue(setSavepoint)
+	batch.Queue(s.text, s.args...).Query(func(rows pgx.Rows) (err error) {
+		r, err = readPgx(rows, s)
+		return err
+	})
+	batch.Queue(releaseSavepoint)
+	err = p.db.SendBatch(ctx, &batch).Close()
+	return r, err
+}
+
+func readPgx(rows pgx.Rows, s statement) (result, error) {
+	defer rows.Close()
+	for rows.Next() {
+		if err := s.each(rows.Scan); err != nil {
+			return result{}, err
+		}
+	}
+	return result{rows: rows.CommandTag().RowsAffected()}, rows.Err()
+}
+
+func (p pgxSession) transact(ctx context.Context, work func(session) error) (err error) {
+	tx, err := p.db.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// pgx closes the connection if the context of a rollback has ended.
+		ctx, cancel := cleanupContext(ctx)
+		defer cancel()
+		if failed := tx.Rollback(ctx); failed != nil && !errors.Is(failed, pgx.ErrTxClosed) {
+			err = errors.Join(err, failed)
+		}
+	}()
+	if err := work(pgxSession{tx}); err != nil {
+		return err
+	}
+	return tx.Commit(ctx)
+}

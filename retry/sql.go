@@ -1,0 +1,133 @@
+package retry
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+
+	"github.com/pkid-go/pkid/internal/collision"
+	"github.com/pkid-go/pkid/internal/column"
+)
+
+// SQLHandle is a *sql.DB, a *sql.Conn or a *sql.Tx, or a type that embeds one, as
+// those of sqlx do. Pass a transaction as its Tx, not as the Conn it began on.
+type SQLHandle interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// Postgres wraps a database/sql handle whose driver is pgx's or lib/pq.
+func Postgres(db SQLHandle) DB { return wrapSQL(column.Postgres, db) }
+
+// MySQL wraps a handle to MySQL or MariaDB whose driver is go-sql-driver/mysql.
+func MySQL(db SQLHandle) DB { return wrapSQL(column.MySQL, db) }
+
+// SQLite wraps a handle whose driver is modernc.org/sqlite or glebarez's.
+func SQLite(db SQLHandle) DB { return wrapSQL(column.SQLite, db) }
+
+type (
+	sqlPool interface {
+		Conn(context.Context) (*sql.Conn, error)
+	}
+	sqlBeginner interface {
+		BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
+	}
+)
+
+func wrapSQL(d column.Dialect, db SQLHandle) DB {
+	switch db.(type) {
+	case nil:
+		return DB{}
+	case driver.Tx, sqlPool, sqlBeginner:
+		return DB{dialect: d, session: sqlSession{d, db}}
+	}
+	return DB{err: fmt.Errorf("cannot tell whether a %T is a pool or a transaction: pass the *sql.DB, *sql.Conn or *sql.Tx inside it", db)}
+}
+
+type sqlSession struct {
+	dialect column.Dialect
+	db      SQLHandle
+}
+
+func (q sqlSession) inTransaction() bool {
+	_, ok := q.db.(driver.Tx)
+	return ok
+}
+
+func (q sqlSession) run(ctx context.Context, s statement) (r result, err error) {
+	db := q.db
+	// sql.DB.retry sends a statement again after driver.ErrBadConn, which lib/pq
+	// returns even when the server has committed. The replay would look like a
+	// collision, and the row would be stored twice. A Conn never replays.
+	if pool, ok := db.(sqlPool); ok {
+		conn, err := pool.Conn(ctx)
+		if err != nil {
+			return r, err
+		}
+		defer func() { _ = conn.Close() }() // fails only if a broken connection closed it
+		db = conn
+	}
+	if s.each != nil {
+		err = collision.SQL(db)(ctx, s.text, s.args, func(scan collision.Scan) error {
+			r.rows++
+			return s.each(scan)
+		})
+		return r, err
+	}
+	done, err := db.ExecContext(ctx, s.text, s.args...)
+	if err != nil {
+		return r, err
+	}
+	if q.dialect == column.MySQL {
+		if r.lastID, err = done.LastInsertId(); err != nil {
+			return r, err
+		}
+	}
+	r.rows, err = done.RowsAffected()
+	return r, err
+}
+
+func (q sqlSession) runGuarded(ctx context.Context, s statement) (result, error) {
+	if _, err := q.db.ExecContext(ctx, setSavepoint); err != nil {
+		return result{}, err
+	}
+	r, err := q.run(ctx, s)
+	if err == nil {
+		_, err = q.db.ExecContext(ctx, releaseSavepoint)
+	}
+	return r, err
+}
+
+func (q sqlSession) transact(ctx context.Context, work func(session) error) error {
+	db, ok := q.db.(sqlBeginner)
+	if !ok {
+		return fmt.Errorf("a %T cannot begin a transaction: pass the *sql.DB inside it", q.db)
+	}
+	if q.begunByHand(ctx) {
+		return fmt.Errorf("a transaction is open on the %T: begin it with BeginTx, and pass the *sql.Tx", q.db)
+	}
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // a transaction that cannot roll back is not committed either
+	if err := work(sqlSession{q.dialect, tx}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// begunByHand reports whether a Conn is inside a transaction, which a second
+// BEGIN and COMMIT would commit behind the caller's back. Only there does a
+// savepoint outlive its statement. SQLite refuses the second BEGIN itself.
+func (q sqlSession) begunByHand(ctx context.Context) bool {
+	if _, pool := q.db.(sqlPool); pool || q.dialect == column.SQLite {
+		return false
+	}
+	_, err := q.db.ExecContext(ctx, setSavepoint)
+	if err == nil {
+		_, err = q.db.ExecContext(ctx, releaseSavepoint)
+	}
+	return err == nil
+}

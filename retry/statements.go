@@ -1,0 +1,167 @@
+package retry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pkid-go/pkid/internal/collision"
+	"github.com/pkid-go/pkid/internal/column"
+)
+
+// send inserts the entries in one statement. Without an arbiter, success means
+// that all are stored under their IDs; with one, only those marked as stored.
+func (in *insertion) send(ctx context.Context, entries []*entry, run func(context.Context, statement) (result, error), arbiter []string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s := in.insertStatement(entries, arbiter)
+	for _, e := range entries {
+		e.sent = true
+	}
+	r, err := run(ctx, s)
+	switch {
+	case err != nil || arbiter != nil:
+		return err
+	case r.rows != int64(len(entries)):
+		return fmt.Errorf("%w: %d of %d rows went in", ErrIntercepted, r.rows, len(entries))
+	case in.selectsBack(entries):
+		return in.selectBack(ctx, entries)
+	case s.each == nil && len(in.shape.outputs) > 0:
+		buffer, err := in.shape.targets[0].bufferOf(r.lastID)
+		entries[0].outputs = []any{buffer}
+		return err
+	}
+	return nil
+}
+
+func (in *insertion) insertStatement(entries []*entry, arbiter []string) statement {
+	var s statement
+	var text strings.Builder
+	text.WriteString("INSERT ")
+	if in.plan.OwnConflictPolicy {
+		text.WriteString("OR ABORT ") // or REPLACE would overwrite the other row, and FAIL keep half a batch
+	}
+	text.WriteString("INTO " + in.tableName() + " (" + in.idAnd(in.shape.inputs) + ") VALUES ")
+	s.args = in.writeTuples(&text, entries, in.shape.inputs)
+	if arbiter != nil {
+		text.WriteString(" ON CONFLICT (" + in.list(arbiter) + ") DO NOTHING")
+	}
+	if in.readsBack() && in.plan.hasReturning() {
+		text.WriteString(" RETURNING " + in.idAnd(in.shape.outputs))
+		s.each = in.receive
+	}
+	s.text = text.String()
+	return s
+}
+
+// writeTuples writes the parameters for each entry's ID and the named columns.
+func (in *insertion) writeTuples(text *strings.Builder, entries []*entry, names []string) (args []any) {
+	args = make([]any, 0, len(entries)*(1+len(names)))
+	parameter := func(before string, value any) {
+		args = append(args, value)
+		text.WriteString(before)
+		if in.plan.Dialect == column.Postgres {
+			text.WriteByte('$')
+			text.WriteString(strconv.Itoa(len(args)))
+		} else {
+			text.WriteByte('?')
+		}
+	}
+	for i, e := range entries {
+		if i > 0 {
+			text.WriteString(", ")
+		}
+		parameter("(", in.table.idOf(e.id))
+		for _, name := range names {
+			parameter(", ", e.row[name])
+		}
+		text.WriteByte(')')
+	}
+	return args
+}
+
+// receive reads a stored row's ID and outputs. No database promises their order.
+func (in *insertion) receive(scan collision.Scan) error {
+	dest := append(make([]any, 0, 1+len(in.shape.targets)), in.table.newID())
+	for _, target := range in.shape.targets {
+		dest = append(dest, target.buffer())
+	}
+	if err := scan(dest...); err != nil {
+		return fmt.Errorf("reading the inserted row: %w", err)
+	}
+	id, _ := in.table.id.Get(dest[0])
+	e := in.byID[id]
+	if e == nil || !e.sent || e.stored {
+		return fmt.Errorf("%w: a row came back as %s", ErrIntercepted, in.table.id.String(id))
+	}
+	e.stored, e.outputs = true, dest[1:]
+	return nil
+}
+
+func (in *insertion) readsBack() bool { return in.plan.verify || len(in.shape.outputs) > 0 }
+
+// selectsBack reports whether MySQL needs a query in the place of RETURNING. The
+// reply to an INSERT holds the AUTO_INCREMENT value of its first row alone.
+func (in *insertion) selectsBack(entries []*entry) bool {
+	if in.plan.hasReturning() || !in.readsBack() {
+		return false
+	}
+	if in.plan.verify || len(entries) > 1 || len(in.shape.outputs) > 1 {
+		return true
+	}
+	c := in.plan.Column(in.shape.outputs[0])
+	return c == nil || !c.AutoIncrement
+}
+
+func (in *insertion) selectBack(ctx context.Context, entries []*entry) error {
+	s := in.selectStatement(in.plan.keys[0], entries, in.shape.outputs)
+	s.each = in.receive
+	r, err := in.session.run(ctx, s)
+	if err == nil && r.rows != int64(len(entries)) {
+		return fmt.Errorf("%w: %d of %d rows have the ID that was sent", ErrIntercepted, r.rows, len(entries))
+	}
+	return err
+}
+
+// isTaken looks for the row that the entry collided with.
+func (in *insertion) isTaken(ctx context.Context, key *collision.Index, e *entry) (bool, error) {
+	s := in.selectStatement(key, []*entry{e}, nil)
+	s.text += " LIMIT 1"
+	if in.plan.Dialect == column.MySQL {
+		s.text += " LOCK IN SHARE MODE" // to see past the transaction's snapshot
+	}
+	s.each = func(collision.Scan) error { return nil }
+	r, err := in.session.run(ctx, s)
+	if err != nil {
+		return false, fmt.Errorf("looking for the other row: %w", err)
+	}
+	return r.rows > 0, nil
+}
+
+// selectStatement finds rows by their ID and what else they set of the key.
+func (in *insertion) selectStatement(key *collision.Index, entries []*entry, outputs []string) statement {
+	rest := slices.DeleteFunc(slices.Clone(in.shape.inputs), func(name string) bool { return !in.plan.Covers(key, name) })
+	var text strings.Builder
+	text.WriteString("SELECT " + in.idAnd(outputs) + " FROM " + in.tableName() + " WHERE (" + in.idAnd(rest) + ") IN (")
+	args := in.writeTuples(&text, entries, rest)
+	return statement{text: text.String() + ")", args: args}
+}
+
+func (in *insertion) tableName() string { return in.quote(in.table.schema, in.table.name) }
+
+func (in *insertion) idAnd(names []string) string {
+	return in.list(append([]string{in.table.column}, names...))
+}
+
+func (in *insertion) list(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = in.quote(name)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+func (in *insertion) quote(parts ...string) string { return collision.Quote(in.plan.Dialect, parts...) }
