@@ -1,0 +1,87 @@
+package migrations
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/ddl"
+	"github.com/pkid-go/pkid/internal/idref"
+)
+
+// Dialect is a family of databases.
+type Dialect string
+
+// The dialects. MySQL includes MariaDB.
+const (
+	Postgres Dialect = "postgres"
+	MySQL    Dialect = "mysql"
+	SQLite   Dialect = "sqlite"
+)
+
+// Migration is a change to a schema, and its inverse.
+type Migration struct {
+	// Name goes into the names of the files, less what is not a letter or a digit.
+	Name string
+
+	// Up and Down are the statements, without final semicolons.
+	Up, Down []string
+}
+
+// CreateTable returns a migration that creates a table with a primary key of type
+// I, and no other column. It accepts [WithKeyColumn] and [WithDefault].
+func CreateTable[I idtype.Key[I]](d Dialect, table string, options ...Option) (Migration, error) {
+	s, err := apply(options)
+	if err == nil && (s.notNull || s.onDelete != "") {
+		err = errors.New("WithNotNull and WithOnDelete are for AddReference, not CreateTable")
+	}
+	if err != nil {
+		return result(ddl.Migration{}, err)
+	}
+	return result(ddl.CreateTable(idref.For[I](), column.Dialect(d),
+		ddl.Table{Name: table, Key: s.key, Default: s.withDefault, FunctionSchema: s.functionSchema}))
+}
+
+// AddReference returns a migration that adds an indexed column of type I to table,
+// with a foreign key to parent. It accepts [WithKeyColumn], [WithNotNull] and
+// [WithOnDelete].
+func AddReference[I idtype.Key[I]](d Dialect, table, name, parent string, options ...Option) (Migration, error) {
+	s, err := apply(options)
+	if err == nil && s.withDefault {
+		err = errors.New("WithDefault is for CreateTable, not AddReference")
+	}
+	if err != nil {
+		return result(ddl.Migration{}, err)
+	}
+	return result(ddl.AddReference(idref.For[I](), column.Dialect(d),
+		ddl.Reference{Table: table, Column: name, Parent: parent, Key: s.key, NotNull: s.notNull, OnDelete: string(s.onDelete)}))
+}
+
+// Functions returns a migration that installs these functions in a schema of
+// PostgreSQL 14 or later, or if schema is "" in the first of the search path. They
+// need no extension.
+//
+//	pkid_uuidv7(), pkid_ulid()      a new ID as a uuid; a timestamptz may be passed
+//	pkid_ulid_to_uuid(text)         and pkid_uuid_to_ulid(uuid)
+//	pkid_uuid_time(uuid)            the instant in a UUID of version 1, 6 or 7, or NULL
+//	pkid_ulid_time(uuid)            and pkid_objectid_time(bytea), pkid_snowflake_time(bigint)
+//	pkid_uuidv7_min(timestamptz)    and _max, also for uuidv6, ulid, objectid and snowflake
+//
+// The Snowflake layout is Twitter's. For another, or another storage, use [TimeFunctions].
+func Functions(schema string) (Migration, error) { return result(ddl.Functions(schema)) }
+
+// TimeFunctions returns a migration that installs PostgreSQL functions for the type
+// I as it is stored. With the name "order_id" they are order_id_time, which is
+// [idtype.ID.Time], and, if I sorts by time, order_id_min and order_id_max, which
+// are [idtype.MinAt] and [idtype.MaxAt]. The name may have a schema.
+func TimeFunctions[I idtype.Key[I]](name string) (Migration, error) {
+	return result(ddl.TimeFunctions(idref.For[I](), name))
+}
+
+func result(m ddl.Migration, err error) (Migration, error) {
+	if err != nil {
+		return Migration{}, fmt.Errorf("migrations: %w", err)
+	}
+	return Migration(m), nil
+}
