@@ -5,10 +5,17 @@ import (
 	"fmt"
 
 	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/typecache"
 )
 
 // String returns the text form, with the entity's prefix if it has one.
-func (id ID[E, K, S]) String() string { return typeOf[ID[E, K, S]]().String(format.Load(&id)) }
+func (id ID[E, K, S]) String() string {
+	t := types.Load(typecache.KeyOf[ID[E, K, S]]()) // typeOf, which is too large to be inlined
+	if t == nil {
+		t = id.define()
+	}
+	return t.String(format.Load(&id))
+}
 
 // Format implements [fmt.Formatter]. %v, %s and %q print the text form, %x the
 // binary form, and %d the number of an integer kind.

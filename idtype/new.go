@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/generate"
+	"github.com/pkid-go/pkid/internal/typecache"
 )
 
 // Of is the constraint that every [ID] of the kind K satisfies. Go infers K from
@@ -28,15 +31,24 @@ type Of[I any, K any] interface {
 // It does not compile for a kind that needs a worker number; use [Next]. It panics
 // where Next would fail: for a refused layout, or a clock outside the format's range.
 func New[I Of[I, K], K kind.Local[K]]() (id I) {
-	t := typeOf[I]()
+	t := types.Load(typecache.KeyOf[I]()) // typeOf, which is too large to be inlined
+	if t == nil {
+		t = typeOf[I]()
+	}
 	if t.Shared == nil {
 		panic(t.Format.Err)
 	}
-	b, err := t.Shared.Next(context.Background())
+	var err error
+	if unsafe.Sizeof(id) == 16 {
+		err = generate.Fill(t.Shared, (*[16]byte)(unsafe.Pointer(&id)))
+	} else {
+		var b format.Bits
+		b, err = t.Shared.Next(context.Background())
+		format.Store(&id, b)
+	}
 	if err != nil {
 		panic(err)
 	}
-	format.Store(&id, b)
 	return id
 }
 

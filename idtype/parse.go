@@ -1,11 +1,22 @@
 package idtype
 
-import "github.com/pkid-go/pkid/internal/format"
+import (
+	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/typecache"
+)
 
 // Parse reads an ID's text form, which must have the entity's prefix if there is
 // one. Letter case is free, except in a TypeID. A UUID may also be braced, a URN
 // or without hyphens. An error matches [ErrInvalid], and says what is wrong and where.
 func Parse[I Key[I]](text string) (id I, err error) {
+	if t := types.Load(typecache.KeyOf[I]()); t != nil {
+		if bare, ok := t.CutPrefix(text); ok {
+			if b, ok := t.Format.Quick(bare); ok {
+				format.Store(&id, b)
+				return id, nil
+			}
+		}
+	}
 	b, err := typeOf[I]().Parse(text)
 	format.Store(&id, b)
 	return id, err

@@ -2,7 +2,6 @@ package format
 
 import (
 	"encoding/binary"
-	"slices"
 	"strings"
 	"unsafe"
 )
@@ -41,37 +40,37 @@ func readHex(w uint64) uint64 {
 
 func asBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 
-// extend lengthens dst by n bytes, and returns it and them.
-func extend(dst []byte, n int) (all, added []byte) {
-	all = slices.Grow(dst, n)[:len(dst)+n]
-	return all, all[len(dst):]
-}
-
-func appendHex(dst []byte, b Bits) []byte {
-	dst, added := extend(dst, hexLen)
-	out := (*[hexLen]byte)(added)
+func putHex(out *[hexLen]byte, b Bits) {
 	binary.BigEndian.PutUint64(out[0:], spellHex(uint32(b.Hi)))
 	binary.BigEndian.PutUint64(out[8:], spellHex(uint32(b.Lo>>32)))
 	binary.BigEndian.PutUint64(out[16:], spellHex(uint32(b.Lo)))
-	return dst
 }
 
-func (s *Spec) parseHex(input string, from int) (Bits, error) {
-	in := asBytes(input[from:])
+func readObjectID(text string) (Bits, bool) {
+	in := asBytes(text)
 	if len(in) != hexLen {
-		return Bits{}, s.badLength(input, from, "24")
+		return Bits{}, false
 	}
 	a, b, c := binary.BigEndian.Uint64(in), binary.BigEndian.Uint64(in[8:]), binary.BigEndian.Uint64(in[16:])
-	if hexDigits(a)&hexDigits(b)&hexDigits(c)&topBits != topBits {
-		return Bits{}, s.checkShape(input, from, plainShape[:hexLen])
+	return Bits{readHex(a), readHex(b)<<32 | readHex(c)}, hexDigits(a)&hexDigits(b)&hexDigits(c)&topBits == topBits
+}
+
+// hexError says why readObjectID failed.
+func (s *Spec) hexError(input string, from int) error {
+	if len(input)-from != hexLen {
+		return s.badLength(input, from, "24")
 	}
-	return Bits{readHex(a), readHex(b)<<32 | readHex(c)}, nil
+	return s.checkShape(input, from, plainShape[:hexLen])
 }
 
 // AppendUUID spells any 128 bits as a UUID.
 func AppendUUID(dst []byte, b Bits) []byte {
 	dst, added := extend(dst, uuidLen)
-	out := (*[uuidLen]byte)(added)
+	putUUID((*[uuidLen]byte)(added), b)
+	return dst
+}
+
+func putUUID(out *[uuidLen]byte, b Bits) {
 	second, third := spellHex(uint32(b.Hi)), spellHex(uint32(b.Lo>>32))
 	binary.BigEndian.PutUint64(out[0:], spellHex(uint32(b.Hi>>32)))
 	binary.BigEndian.PutUint32(out[9:], uint32(second>>32))
@@ -80,25 +79,20 @@ func AppendUUID(dst []byte, b Bits) []byte {
 	binary.BigEndian.PutUint32(out[24:], uint32(third))
 	binary.BigEndian.PutUint64(out[28:], spellHex(uint32(b.Lo)))
 	out[8], out[13], out[18], out[23] = '-', '-', '-', '-'
-	return dst
 }
 
-// ParseUUID is Parse for a value spelt as a UUID, whatever the format's own text
-// form. It does not check that the format holds the value.
-func (s *Spec) ParseUUID(input string, from int) (Bits, error) {
-	in := asBytes(input[from:])
-	if len(in) != uuidLen {
-		return s.parseRareUUID(input, from)
+// readUUID reads the usual 36 characters.
+func readUUID(text string) (Bits, bool) {
+	in := asBytes(text)
+	if len(in) != uuidLen || in[8] != '-' || in[13] != '-' || in[18] != '-' || in[23] != '-' {
+		return Bits{}, false
 	}
 	a := binary.BigEndian.Uint64(in)
 	b := uint64(binary.BigEndian.Uint32(in[9:]))<<32 | uint64(binary.BigEndian.Uint32(in[14:]))
 	c := uint64(binary.BigEndian.Uint32(in[19:]))<<32 | uint64(binary.BigEndian.Uint32(in[24:]))
 	d := binary.BigEndian.Uint64(in[28:])
-	if hexDigits(a)&hexDigits(b)&hexDigits(c)&hexDigits(d)&topBits != topBits ||
-		in[8] != '-' || in[13] != '-' || in[18] != '-' || in[23] != '-' {
-		return Bits{}, s.checkShape(input, from, uuidShape)
-	}
-	return Bits{readHex(a)<<32 | readHex(b), readHex(c)<<32 | readHex(d)}, nil
+	return Bits{readHex(a)<<32 | readHex(b), readHex(c)<<32 | readHex(d)},
+		hexDigits(a)&hexDigits(b)&hexDigits(c)&hexDigits(d)&topBits == topBits
 }
 
 // In a shape, x stands for a hex digit and any other character for itself.
@@ -107,8 +101,13 @@ const (
 	plainShape = "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
 )
 
-func (s *Spec) parseRareUUID(input string, from int) (Bits, error) {
-	for _, shape := range [...]string{plainShape, "{" + uuidShape + "}", "urn:uuid:" + uuidShape} {
+// ParseUUID is Parse for a value spelt as a UUID, whatever the format's own text
+// form. It does not check that the format holds the value.
+func (s *Spec) ParseUUID(input string, from int) (Bits, error) {
+	if b, ok := readUUID(input[from:]); ok {
+		return b, nil
+	}
+	for _, shape := range [...]string{uuidShape, plainShape, "{" + uuidShape + "}", "urn:uuid:" + uuidShape} {
 		if len(input)-from != len(shape) {
 			continue
 		}

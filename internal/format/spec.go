@@ -76,6 +76,10 @@ type Spec struct {
 	TextLen   int  // characters of the text form; the most, if decimal
 	FixedBits Bits // the Fixed fields' values in place
 
+	// Quick reads the usual spelling of the usual formats, and reports false for all
+	// else, valid or not. Parse tries it first, and so may a caller in a hurry.
+	Quick func(text string) (Bits, bool)
+
 	outside  Bits // bits that no valid value has
 	masks    [roles]Bits
 	widths   [roles]int

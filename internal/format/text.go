@@ -1,6 +1,9 @@
 package format
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Text is a way to spell an ID.
 type Text uint8
@@ -21,6 +24,7 @@ const (
 )
 
 func (s *Spec) defineText() {
+	s.Quick = func(string) (Bits, bool) { return Bits{}, false }
 	switch s.Text {
 	case Decimal:
 		s.Size = 8
@@ -29,31 +33,62 @@ func (s *Spec) defineText() {
 			s.TextLen++
 		}
 	case Hex:
-		s.TextLen = hexLen
+		s.TextLen, s.Quick = hexLen, readObjectID
 	case UUID:
-		s.TextLen = uuidLen
+		s.TextLen, s.Quick = uuidLen, readUUID
 	case Base32, Base32Lower:
 		s.TextLen = (s.Width + 4) / 5
-		s.alphabet = newAlphabet(s.Text == Base32Lower)
+		s.alphabet = alphabetOf(s.Text)
+		if s.Width == 128 {
+			s.Quick = s.alphabet.reader()
+		}
 	}
 }
 
 // AppendText appends the text form of b.
 func (s *Spec) AppendText(dst []byte, b Bits) []byte {
-	switch s.Text {
-	case UUID:
-		return AppendUUID(dst, b)
-	case Hex:
-		return appendHex(dst, b)
-	case Decimal:
+	if s.Text == Decimal {
 		return appendDecimal(dst, b)
 	}
-	return s.alphabet.append(dst, b, s.TextLen)
+	dst, added := extend(dst, s.TextLen)
+	s.put(added, b)
+	return dst
+}
+
+// extend lengthens dst by n bytes, and returns it and them.
+func extend(dst []byte, n int) (all, added []byte) {
+	all = slices.Grow(dst, n)[:len(dst)+n]
+	return all, all[len(dst):]
+}
+
+// put fills out with a text form of fixed width.
+func (s *Spec) put(out []byte, b Bits) {
+	switch {
+	case s.Text == UUID:
+		putUUID((*[uuidLen]byte)(out), b)
+	case s.Text == Hex:
+		putHex((*[hexLen]byte)(out), b)
+	case len(out) == ulidLen:
+		s.alphabet.put((*[ulidLen]byte)(out), b)
+	default:
+		s.alphabet.putLast(out, b)
+	}
 }
 
 // String returns the text form of b.
-func (s *Spec) String(b Bits) string {
-	return AsString(s.AppendText(make([]byte, 0, s.TextLen), b))
+func (s *Spec) String(b Bits) string { return s.StringAfter("", b) }
+
+// StringAfter returns lead and the text form of b, in one allocation.
+func (s *Spec) StringAfter(lead string, b Bits) string {
+	out := make([]byte, len(lead)+s.TextLen)
+	if lead != "" {
+		copy(out, lead)
+	}
+	if s.Text == Decimal {
+		return AsString(appendDecimal(out[:len(lead)], b))
+	}
+	s.put(out[len(lead):], b)
+	return AsString(out)
 }
 
 // UUIDString spells any 128 bits as a UUID.
@@ -66,11 +101,14 @@ func AsString(text []byte) string { return unsafe.String(unsafe.SliceData(text),
 // Parse reads the text form that starts at input[from]. Errors quote all of
 // input and count positions from its start.
 func (s *Spec) Parse(input string, from int) (Bits, error) {
+	if b, ok := s.Quick(input[from:]); ok {
+		return b, nil
+	}
 	switch s.Text {
 	case UUID:
 		return s.ParseUUID(input, from)
 	case Hex:
-		return s.parseHex(input, from)
+		return Bits{}, s.hexError(input, from)
 	case Decimal:
 		return s.parseDecimal(input, from)
 	}

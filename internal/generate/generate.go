@@ -49,6 +49,8 @@ func New(spec *format.Spec, c Config) (Source, error) {
 		return nil, err
 	}
 	switch {
+	case spec.Method == format.Drawn && spec.Text == format.UUID && spec.BitsOf(format.Time) == 0 && c.Entropy == nil:
+		return newBatched(spec), nil
 	case spec.Method == format.Drawn, spec.Method == format.Stepped && c.Order == Unordered:
 		return newDrawn(spec, c), nil
 	case spec.Method == format.Stepped:
@@ -78,6 +80,24 @@ func (c Config) check(spec *format.Spec) error {
 		return fmt.Errorf("kind: WithNode does not apply to %s IDs: only UUID versions 1 and 6 have a node", spec.Name)
 	}
 	return nil
+}
+
+// Fill is Next for a format of 16 bytes, writing the result to dst.
+//
+// A Go array is copied with one 16-byte load, which stalls while the two 8-byte
+// stores that made it are in flight. Written before the generator unlocks, they
+// have landed by the time the caller copies it.
+func Fill(source Source, dst *[16]byte) error {
+	switch g := source.(type) {
+	case *batched:
+		g.fill(dst)
+		return nil
+	case *stepped:
+		return g.fill(context.Background(), dst)
+	}
+	b, err := source.Next(context.Background())
+	format.Store(dst, b)
+	return err
 }
 
 var shared typecache.Cache[Source]

@@ -52,21 +52,28 @@ func StepBits(spec *format.Spec) int {
 }
 
 func (g *stepped) Next(ctx context.Context) (format.Bits, error) {
+	var id [16]byte
+	err := g.fill(ctx, &id)
+	return format.Load(&id), err
+}
+
+func (g *stepped) fill(ctx context.Context, dst *[16]byte) error {
 	var wait waiter
 	for {
 		now, err := g.clock.tick()
 		if err != nil {
-			return format.Bits{}, err
+			return err
 		}
 		g.mu.Lock()
 		id, err := g.advance(now)
+		format.Store(dst, id)
 		tick := g.tick
 		g.mu.Unlock()
 		if err != nil || !id.IsZero() {
-			return id, err
+			return err
 		}
 		if err := wait.pause(ctx, g.clock, now, tick-1); err != nil {
-			return format.Bits{}, err
+			return err
 		}
 	}
 }

@@ -12,9 +12,7 @@ import (
 func (t *Type) TextLen() int { return len(t.lead) + t.Format.TextLen }
 
 // String returns the text form, with the prefix.
-func (t *Type) String(b format.Bits) string {
-	return format.AsString(t.appendText(make([]byte, 0, t.TextLen()), b))
-}
+func (t *Type) String(b format.Bits) string { return t.Format.StringAfter(t.lead, b) }
 
 func (t *Type) appendText(dst []byte, b format.Bits) []byte {
 	if t.lead != "" {
@@ -32,6 +30,23 @@ func (t *Type) AppendText(dst []byte, b format.Bits) ([]byte, error) {
 		return nil, t.Format.Check(b)
 	}
 	return t.appendText(dst, b), nil
+}
+
+// CutPrefix returns text without the prefix, if it has exactly that and the type
+// is sound. Such text can go to Spec.Quick.
+func (t *Type) CutPrefix(text string) (string, bool) {
+	if t.lead == "" {
+		return text, t.TextErr == nil
+	}
+	if len(text) < len(t.lead) || t.TextErr != nil {
+		return "", false
+	}
+	for i := range len(t.lead) { // for a few bytes, quicker than a call
+		if text[i] != t.lead[i] {
+			return "", false
+		}
+	}
+	return text[len(t.lead):], true
 }
 
 // Parse reads the text form, which must have the prefix.

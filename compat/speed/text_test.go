@@ -1,0 +1,132 @@
+package speed
+
+import (
+	"strings"
+	"testing"
+
+	gofrs "github.com/gofrs/uuid/v5"
+	google "github.com/google/uuid"
+	"github.com/oklog/ulid/v2"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"github.com/pkid-go/pkid/idtype"
+)
+
+// Inputs vary, so that no contender gains from branches that it has learnt.
+const inputs = 1024
+
+var (
+	sink16     [16]byte
+	sinkString string
+	errSink    error
+)
+
+func sample[T any](next func() T) (values [inputs]T) {
+	for i := range values {
+		values[i] = next()
+	}
+	return values
+}
+
+func BenchmarkParse(b *testing.B) {
+	uuids := sample(google.NewString)
+	ulids := sample(func() string { return ulid.ULID(google.New()).String() })
+	withPrefix := sample(func() string { return "usr_" + ulid.ULID(google.New()).String() })
+
+	b.Run("UUID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				id, err := idtype.Parse[idtype.UUIDv4[plain]](uuids[i%inputs])
+				sink16, errSink = id[0], err
+			}
+		}, contender{"google", func(n int) {
+			for i := range n {
+				sink16, errSink = google.Parse(uuids[i%inputs])
+			}
+		}}, contender{"gofrs", func(n int) {
+			for i := range n {
+				sink16, errSink = gofrs.FromString(uuids[i%inputs])
+			}
+		}})
+	})
+	b.Run("ULID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				id, err := idtype.Parse[idtype.ULID[plain]](ulids[i%inputs])
+				sink16, errSink = id[0], err
+			}
+		}, contender{"oklog", func(n int) {
+			for i := range n {
+				sink16, errSink = ulid.ParseStrict(ulids[i%inputs])
+			}
+		}})
+	})
+	b.Run("PrefixedULID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				id, err := idtype.Parse[idtype.ULID[prefixed]](withPrefix[i%inputs])
+				sink16, errSink = id[0], err
+			}
+		}, contender{"oklog", func(n int) {
+			for i := range n {
+				sink16, errSink = ulid.ParseStrict(strings.TrimPrefix(withPrefix[i%inputs], "usr_"))
+			}
+		}})
+	})
+	if errSink != nil {
+		b.Fatal(errSink)
+	}
+}
+
+func BenchmarkString(b *testing.B) {
+	values := sample(func() [16]byte { return google.New() })
+
+	b.Run("UUID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				sinkString = idtype.UUIDv4[plain]{values[i%inputs]}.String()
+			}
+		}, contender{"google", func(n int) {
+			for i := range n {
+				sinkString = google.UUID(values[i%inputs]).String()
+			}
+		}}, contender{"gofrs", func(n int) {
+			for i := range n {
+				sinkString = gofrs.UUID(values[i%inputs]).String()
+			}
+		}})
+	})
+	b.Run("ULID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				sinkString = idtype.ULID[plain]{values[i%inputs]}.String()
+			}
+		}, contender{"oklog", func(n int) {
+			for i := range n {
+				sinkString = ulid.ULID(values[i%inputs]).String()
+			}
+		}})
+	})
+	b.Run("PrefixedULID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				sinkString = idtype.ULID[prefixed]{values[i%inputs]}.String()
+			}
+		}, contender{"oklog", func(n int) {
+			for i := range n {
+				sinkString = "usr_" + ulid.ULID(values[i%inputs]).String()
+			}
+		}})
+	})
+	b.Run("ObjectID", func(b *testing.B) {
+		race(b, func(n int) {
+			for i := range n {
+				sinkString = idtype.ObjectID[plain]{[12]byte(values[i%inputs][:])}.String()
+			}
+		}, contender{"mongo", func(n int) {
+			for i := range n {
+				sinkString = bson.ObjectID(values[i%inputs][:]).Hex()
+			}
+		}})
+	})
+}
