@@ -1,0 +1,80 @@
+package conformance
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/idtype/kind"
+)
+
+// keyTypes returns every kind in every storage, the pairs that cannot work too.
+func keyTypes() []keyType {
+	return slices.Concat(
+		storagesOf[kind.ULID]("ulid"),
+		storagesOf[kind.TypeID]("typeid"),
+		storagesOf[kind.UUIDv1]("uuidv1"),
+		storagesOf[kind.UUIDv3]("uuidv3"),
+		storagesOf[kind.UUIDv4]("uuidv4"),
+		storagesOf[kind.UUIDv5]("uuidv5"),
+		storagesOf[kind.UUIDv6]("uuidv6"),
+		storagesOf[kind.UUIDv7]("uuidv7"),
+		storagesOf[kind.UUIDv8]("uuidv8"),
+		storagesOf[kind.ObjectID]("objectid"),
+		storagesOf[kind.Int64]("int64"),
+		storagesOf[kind.Snowflake[kind.Twitter]]("twitter"),
+		storagesOf[kind.Snowflake[ownSnowflake]]("own_snowflake"),
+		storagesOf[kind.WideSnowflake[ownWide]]("own_wide"),
+		storagesOf[kind.Custom[ownShort]]("own_short"),
+		storagesOf[kind.Custom[ownUUID]]("own_uuid"),
+		[]keyType{
+			// The other layouts differ from Twitter's in their time, not in how they are stored.
+			idOf[idtype.ID[plain, kind.Snowflake[kind.Discord], idtype.AsBigint]]("discord_bigint"),
+			idOf[idtype.ID[plain, kind.Snowflake[kind.Instagram], idtype.AsBigint]]("instagram_bigint"),
+			idOf[idtype.ID[plain, kind.Snowflake[kind.Sonyflake], idtype.AsBigint]]("sonyflake_bigint"),
+			idOf[idtype.ID[plain, kind.Snowflake[kind.SonyflakeV2], idtype.AsBigint]]("sonyflake2_bigint"),
+			idOf[idtype.ULID[plain]]("plain_ulid"),
+			keyOf[idtype.Serial[plain]]("plain_serial"),
+			keyOf[idtype.Serial[prefixed]]("serial"),
+		},
+	)
+}
+
+type plain struct{}
+
+// prefixed is the entity of most types, to show that only one storage keeps the prefix.
+type prefixed struct{}
+
+const prefix = "doc"
+
+func (prefixed) IDPrefix() string { return prefix }
+
+// ownSnowflake fits the 53 bits of a JavaScript number.
+type ownSnowflake struct{}
+
+func (ownSnowflake) Layout() kind.Layout {
+	return kind.Layout{
+		Epoch: time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC), Tick: 10 * time.Millisecond, Bits: 53,
+		Fields: []kind.Field{{Role: kind.Time, Bits: 38}, {Role: kind.Worker, Bits: 6}, {Role: kind.Sequence, Bits: 9}},
+	}
+}
+
+// ownWide has a width, 90 bits, that is no whole number of bytes.
+type ownWide struct{}
+
+func (ownWide) Layout() kind.Layout {
+	return kind.Layout{Fields: []kind.Field{{Role: kind.Time, Bits: 48}, {Role: kind.Worker, Bits: 26}, {Role: kind.Sequence, Bits: 16}}}
+}
+
+// ownShort is the only kind that fits all five storages.
+type ownShort struct{}
+
+func (ownShort) Layout() kind.Layout {
+	return kind.Layout{Tick: time.Second, Fields: []kind.Field{{Role: kind.Time, Bits: 33}, {Role: kind.Random, Bits: 27}}}
+}
+
+type ownUUID struct{}
+
+func (ownUUID) Layout() kind.Layout {
+	return kind.Layout{UUID: true, Tick: time.Microsecond, Fields: []kind.Field{{Role: kind.Time, Bits: 56}, {Role: kind.Random, Bits: 66}}}
+}
