@@ -94,7 +94,7 @@ func (g *guard) own(path string) error {
 	if g.account == nil {
 		return nil
 	}
-	return os.Chown(path, int(g.account.Uid), int(g.account.Gid))
+	return os.Lchown(path, int(g.account.Uid), int(g.account.Gid))
 }
 
 // as names the account in messages, as the likely cause of "permission denied".

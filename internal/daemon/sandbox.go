@@ -11,6 +11,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -58,6 +59,16 @@ func (s *Sandbox) WriteFile(name, content string) (string, error) {
 		return "", fmt.Errorf("daemon: %w", err)
 	}
 	return path, s.guard.own(path)
+}
+
+// Adopt hands everything in the folder to the account that the processes run as.
+func (s *Sandbox) Adopt() error {
+	return filepath.WalkDir(s.dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return s.guard.own(path)
+	})
 }
 
 // Close stops every process and removes the folder. Further calls do nothing.

@@ -23,13 +23,11 @@ type cluster struct {
 	port     int
 }
 
-func startCluster(ctx context.Context, bin string, o Options) (backend, error) {
-	sandbox, err := daemon.NewSandbox("postgres")
-	if err != nil {
-		return nil, err
-	}
+// startCluster takes over sandbox, and closes it on failure.
+func startCluster(ctx context.Context, sandbox *daemon.Sandbox, bin string, o Options) (backend, error) {
 	c := &cluster{bin: bin, settings: settingArgs(o), password: rand.Text(), sandbox: sandbox}
-	if err = c.initialize(ctx); err == nil {
+	err := c.initialize(ctx)
+	if err == nil {
 		c.process, c.port, err = sandbox.Serve(ctx, func(port int) (daemon.Command, error) { return c.command(port), nil })
 	}
 	if err != nil {
@@ -75,7 +73,7 @@ func (c *cluster) crash(context.Context) error {
 	return nil
 }
 
-func (c *cluster) recover(ctx context.Context) error {
+func (c *cluster) revive(ctx context.Context) error {
 	process, err := c.sandbox.Start(ctx, c.command(c.port))
 	if err == nil {
 		c.process = process

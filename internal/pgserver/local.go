@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/pkid-go/pkid/internal/daemon"
 )
 
 func startLocal(ctx context.Context, o Options) (backend, error) {
@@ -17,7 +19,11 @@ func startLocal(ctx context.Context, o Options) (backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return startCluster(ctx, bin, o)
+	sandbox, err := daemon.NewSandbox("postgres")
+	if err != nil {
+		return nil, err
+	}
+	return startCluster(ctx, sandbox, bin, o)
 }
 
 // findBin returns the folder of the installed server programs: the one in

@@ -16,9 +16,9 @@ import (
 
 const insufficientPrivilege = "42501"
 
-// A scratch database or schema is named pkid_scratch_OWNER_N. On a server that
-// outlives us, the owner keeps a session open whose application_name is
-// pkid_scratch_OWNER. That is how a later run tells what a killed process left
+// On a server that outlives us, a scratch database or schema is named
+// pkid_scratch_OWNER_N, and its owner keeps a session open whose application_name
+// is pkid_scratch_OWNER. That is how a later run tells what a killed process left
 // from what a live one is using.
 const (
 	ownerFormat = "pkid_scratch_%016x"
@@ -50,7 +50,7 @@ type scratch struct {
 }
 
 func newScratch(admin string) *scratch {
-	return &scratch{admin: admin, owner: fmt.Sprintf(ownerFormat, rand.Uint64())}
+	return &scratch{admin: admin, owner: "scratch"}
 }
 
 // claim marks this owner as alive, and removes what dead ones left.
@@ -59,7 +59,7 @@ func (s *scratch) claim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.presence = conn
+	s.presence, s.owner = conn, fmt.Sprintf(ownerFormat, rand.Uint64())
 	if _, err := conn.Exec(ctx, "SELECT set_config('application_name', $1, false)", s.owner); err != nil {
 		return err
 	}

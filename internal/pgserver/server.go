@@ -60,8 +60,8 @@ type backend interface {
 
 // crasher is a backend that owns its server.
 type crasher interface {
-	crash(context.Context) error   // does nothing if the server is down
-	recover(context.Context) error // only after crash
+	crash(context.Context) error  // does nothing if the server is down
+	revive(context.Context) error // only after crash
 }
 
 type source struct {
@@ -73,6 +73,8 @@ func allSources() []source {
 	return []source{
 		{"url", startExternal},
 		{"local", startLocal},
+		{"container", startContainer},
+		{"download", startDownloaded},
 	}
 }
 
@@ -198,7 +200,7 @@ func (s *Server) Restart(ctx context.Context) error {
 		if err := c.crash(ctx); err != nil {
 			return err
 		}
-		return c.recover(ctx)
+		return c.revive(ctx)
 	})
 }
 

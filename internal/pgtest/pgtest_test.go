@@ -9,7 +9,12 @@ import (
 	"github.com/pkid-go/pkid/internal/pgtest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+const (
+	scratchName = "SELECT coalesce(nullif(current_schema(), 'public'), current_database())"
+	countNamed  = `SELECT
+		(SELECT count(*) FROM pg_database WHERE datname = ANY($1)) +
+		(SELECT count(*) FROM pg_namespace WHERE nspname = ANY($1))`
+)
 
 func connect(t *testing.T, url string) *pgx.Conn {
 	t.Helper()
@@ -49,13 +54,11 @@ func TestEachURLIsEmptyAndDroppedAfterItsTest(t *testing.T) {
 				t.Parallel()
 				conn := connect(t, pgtest.URL(t))
 				execute(t, conn, "CREATE TABLE same_name (id int)")
-				names[i] = query[string](t, conn, "SELECT coalesce(nullif(current_schema(), 'public'), current_database())")
+				names[i] = query[string](t, conn, scratchName)
 			})
 		}
 	})
-	left := query[int](t, connect(t, pgtest.URL(t)), `SELECT
-		(SELECT count(*) FROM pg_database WHERE datname = ANY($1)) +
-		(SELECT count(*) FROM pg_namespace WHERE nspname = ANY($1))`, names)
+	left := query[int](t, connect(t, pgtest.URL(t)), countNamed, names)
 	if left != 0 {
 		t.Errorf("%d of %q are still there", left, names)
 	}

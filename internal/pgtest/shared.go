@@ -23,15 +23,14 @@ type lazyServer struct {
 	err     error
 }
 
-// Main runs the tests, stops the shared server if one of them started it, and
-// exits.
+// Main runs the tests, and stops the shared server if one of them started it.
+// When TestMain returns, the program exits with the tests' status.
 func Main(m *testing.M) {
 	shared.managed = true
-	code := m.Run()
-	if !shared.close() && code == 0 {
-		code = 1
+	m.Run()
+	if !shared.close() {
+		os.Exit(1)
 	}
-	os.Exit(code)
 }
 
 func (l *lazyServer) get() (*pgserver.Server, error) {
