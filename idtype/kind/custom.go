@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -38,5 +39,8 @@ func (c *Custom[L]) UnmarshalText(text []byte) error { return unmarshal(c, text)
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (c *Custom[L]) Scan(src any) error { return scan(c, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (Custom[L]) Value() (driver.Value, error) { return nil, errNoStorage }
 
 func (Custom[L]) local() {}

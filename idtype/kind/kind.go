@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"errors"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -101,6 +102,10 @@ func scan[K Kind[K]](k *K, src any) error {
 	}
 	return err
 }
+
+// errNoStorage stops a library that takes an ID for a list and sends its element,
+// as bun's appendTuples does. As bytes, that would match no row of a text column.
+var errNoStorage = errors.New("kind: a bare kind has no storage: send an idtype.ID, and a list of them with bun.List, not bun.Tuple")
 
 func fromBits[K Kind[K]](b format.Bits) (k K) {
 	format.Store(&k, b)

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -53,5 +54,8 @@ func (o *ObjectID) UnmarshalText(text []byte) error { return unmarshal(o, text) 
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (o *ObjectID) Scan(src any) error { return scan(o, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (ObjectID) Value() (driver.Value, error) { return nil, errNoStorage }
 
 func (ObjectID) local() {}

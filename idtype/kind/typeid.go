@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -30,5 +31,8 @@ func (t *TypeID) UnmarshalText(text []byte) error { return unmarshal(t, text) }
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (t *TypeID) Scan(src any) error { return scan(t, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (TypeID) Value() (driver.Value, error) { return nil, errNoStorage }
 
 func (TypeID) local() {}

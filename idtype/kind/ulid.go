@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -35,5 +36,8 @@ func (u *ULID) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (u *ULID) Scan(src any) error { return scan(u, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (ULID) Value() (driver.Value, error) { return nil, errNoStorage }
 
 func (ULID) local() {}

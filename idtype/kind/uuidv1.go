@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -41,5 +42,8 @@ func (u *UUIDv1) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (u *UUIDv1) Scan(src any) error { return scan(u, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (UUIDv1) Value() (driver.Value, error) { return nil, errNoStorage }
 
 func (UUIDv1) local() {}

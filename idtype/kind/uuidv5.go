@@ -2,6 +2,7 @@ package kind
 
 import (
 	"crypto/sha1"
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -40,3 +41,6 @@ func (u *UUIDv5) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (u *UUIDv5) Scan(src any) error { return scan(u, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (UUIDv5) Value() (driver.Value, error) { return nil, errNoStorage }

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -35,3 +36,6 @@ func (u *UUIDv8) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (u *UUIDv8) Scan(src any) error { return scan(u, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (UUIDv8) Value() (driver.Value, error) { return nil, errNoStorage }

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"database/sql/driver"
 	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -35,5 +36,8 @@ func (w *WideSnowflake[L]) UnmarshalText(text []byte) error { return unmarshal(w
 
 // Scan implements [database/sql.Scanner], for any storage.
 func (w *WideSnowflake[L]) Scan(src any) error { return scan(w, src) }
+
+// Value always fails: only an idtype.ID knows the storage to send.
+func (WideSnowflake[L]) Value() (driver.Value, error) { return nil, errNoStorage }
 
 func (WideSnowflake[L]) distributed() {}
