@@ -22,7 +22,9 @@ func (t *Type) unstorable(b format.Bits) error {
 	case t.Err != nil:
 		return t.Err
 	case b.IsZero() && !t.KeepsZero:
-		return fmt.Errorf("idtype: %s: %w: give it a value, or use a nil pointer for NULL", t.Name, ErrZero)
+		// bun's arrayAppendDriverValue writes this text into an array literal. The braces
+		// make that malformed; without them a text[] would store the message.
+		return fmt.Errorf("idtype: %s{}: %w: give it a value, or use a nil pointer for NULL", t.Name, ErrZero)
 	}
 	return t.Format.Check(b)
 }
