@@ -15,8 +15,8 @@ import (
 type SQL struct {
 	DB      *sql.DB
 	Dialect column.Dialect
-	// Array, if set, turns a list into the argument of "= ANY(?)". Without it each
-	// ID is an argument of its own.
+	// Array, if set, turns a list into the argument of "= ANY(?)". Without it, or
+	// where it returns nil, each ID is an argument of its own.
 	Array func(ids any) any
 }
 
@@ -55,7 +55,7 @@ func (c SQL) Delete(ctx context.Context, table string, ids any) error {
 }
 
 func (c SQL) in(ids any) (condition string, args []any) {
-	if c.Array != nil {
+	if c.Array != nil && c.Array(ids) != nil {
 		return "id = ANY(?)", []any{c.Array(ids)}
 	}
 	for _, id := range reflect.ValueOf(ids).Seq2() {

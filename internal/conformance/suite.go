@@ -23,6 +23,9 @@ type Target struct {
 	// DropsErrors says that a Valuer's error fails the statement, but is not the
 	// error that the client returns.
 	DropsErrors bool
+	// KeepsPointers says that NULL read over a pointer that is set leaves it pointing
+	// at a zero value, and not nil.
+	KeepsPointers bool
 }
 
 // Run checks every kind in every storage, each in a subtest and a table of its own.
