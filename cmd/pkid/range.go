@@ -1,0 +1,95 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pkid-go/pkid/internal/catalog"
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/idinfo"
+	"github.com/pkid-go/pkid/internal/idsql"
+	"github.com/pkid-go/pkid/internal/quantity"
+)
+
+type idRangeFlags struct {
+	span                  idsql.Span
+	table, column, prefix string
+	storage               idinfo.Storage
+	dialect               column.Dialect
+	layout                *catalog.Layout
+	json                  *bool
+}
+
+func newRangeCommand() *cobra.Command {
+	var f idRangeFlags
+	cmd := &cobra.Command{
+		Use:   "range KIND [--from TIME] [--to TIME]",
+		Short: "Print the ID bounds of a span of time, as a WHERE clause",
+		Long: `Print a WHERE clause that selects the IDs made from --from up to, but not
+including, --to. It uses the key's own index.
+
+A time is 2024-01-31, 2024-01-31T09:30:00+01:00, Unix seconds or milliseconds,
+"now" or "7d ago". Without an offset it is UTC.
+
+` + idLayoutHelp,
+		Example: `  pkid range ulid --from 2024-01-01 --to 2024-02-01
+  pkid range uuidv7 --from "24h ago" --table orders --column order_id
+  pkid range snowflake --layout discord --to 2020-01-01
+  pkid range ulid --storage bytes --dialect mysql --from 2024-01-01`,
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	takesOneKind(cmd, func(k *catalog.Kind) bool { return k.Ordered() })
+	now := time.Now()
+	instant := func(text string) (*time.Time, error) {
+		t, err := quantity.Instant(text, now)
+		return &t, err
+	}
+	parsedFlag[*time.Time]{name: "from", typ: "time", usage: "the first instant inside the span", parse: instant}.addTo(cmd, &f.span.From)
+	parsedFlag[*time.Time]{name: "to", typ: "time", usage: "the first instant after the span", parse: instant}.addTo(cmd, &f.span.To)
+	addTextFlag(cmd, &f.column, "column", "id", "the key's column, spelt as the database has it")
+	addTextFlag(cmd, &f.table, "table", "", "a table or alias to put before the column")
+	addTextFlag(cmd, &f.prefix, "prefix", "", "the entity's prefix, for --storage prefixed-text")
+	addKeyStorageFlag(cmd, &f.storage)
+	addSQLDialectFlag(cmd, &f.dialect)
+	f.layout, f.json = addIDLayoutFlags(cmd), addJSONFlag(cmd)
+	return cmd
+}
+
+func (f *idRangeFlags) run(cmd *cobra.Command, name string) error {
+	k, err := catalog.Lookup(name, *f.layout)
+	if err != nil {
+		return err
+	}
+	t, err := k.Type(f.storage, f.prefix)
+	if err != nil {
+		return err
+	}
+	if f.column == "" {
+		return errors.New("--column is empty")
+	}
+	key := idsql.Identifier(f.dialect, f.column)
+	if f.table != "" {
+		key = idsql.Identifier(f.dialect, f.table) + "." + key
+	}
+	r, err := idsql.NewRange(t, f.dialect, key, f.span)
+	if err != nil {
+		return err
+	}
+	if k.Layout != "" && f.layout.IsZero() && k.Layout != catalog.Normalize(name) {
+		r.Notes = append(r.Notes, "assumed the "+k.Layout+" layout; --layout and --epoch change that")
+	}
+	if f.prefix != "" && t.Storage != idinfo.PrefixedText {
+		r.Notes = append(r.Notes, "the prefix is left out, since only --storage prefixed-text stores it")
+	}
+	if *f.json {
+		return printJSON(cmd.OutOrStdout(), r)
+	}
+	for _, note := range r.Notes {
+		cmd.PrintErrln("pkid: note:", note)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), r.Where)
+	return err
+}
