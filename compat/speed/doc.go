@@ -1,6 +1,6 @@
 // Package speed measures pkid beside its peers. It holds only benchmarks:
 //
-//	go test ./speed -run '^$' -bench . -benchtime 200x
+//	go test ./speed -run '^$' -bench 'New|Parse|String|Encode|Scan' -benchtime 200x
 //
 // Within a benchmark the contenders take turns, one short round each, so that a
 // noisy machine slows all alike. It reports each one's median time per operation,

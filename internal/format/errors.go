@@ -47,7 +47,11 @@ func Quote(input string) string {
 }
 
 func (s *Spec) overflow(input string) error {
-	err := s.Invalid(input, "overflow: the highest is "+s.String(s.outside.Not()))
+	highest := s.outside.Not()
+	if s.Signed {
+		highest = Ones(63)
+	}
+	err := s.Invalid(input, "overflow: the highest is "+s.String(highest))
 	err.overflow = true
 	return err
 }
