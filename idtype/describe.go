@@ -103,6 +103,7 @@ func (ID[E, K, S]) define() *idinfo.Type {
 	return defineOnce[ID[E, K, S]](func() idinfo.Type {
 		var storage S
 		t := idinfo.Type{
+			Entity:  reflect.TypeFor[E](),
 			Format:  format.Handle(kind.Describe[K]()).Spec(),
 			Storage: storage.storage(),
 			Prefix:  idinfo.PrefixOf(reflect.TypeFor[E]()),

@@ -16,7 +16,10 @@ type Serial[E any] int64
 
 func (Serial[E]) define() *idinfo.Type {
 	return defineOnce[Serial[E]](func() idinfo.Type {
-		return idinfo.Type{Format: idinfo.SerialSpec(), Storage: idinfo.Bigint, Prefix: idinfo.PrefixOf(reflect.TypeFor[E]()), Serial: true}
+		return idinfo.Type{
+			Entity: reflect.TypeFor[E](), Prefix: idinfo.PrefixOf(reflect.TypeFor[E]()),
+			Format: idinfo.SerialSpec(), Storage: idinfo.Bigint, Serial: true,
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ package idinfo
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/pkid-go/pkid/internal/format"
 	"github.com/pkid-go/pkid/internal/generate"
@@ -58,7 +59,8 @@ func Natural(spec *format.Spec) Storage {
 
 // Type describes one ID type. After Define it is read-only.
 type Type struct {
-	Name    string // as it is written in Go, for messages
+	Name    string       // as it is written in Go, for messages
+	Entity  reflect.Type // the E of the type
 	Format  *format.Spec
 	Storage Storage
 	Prefix  string // without the underscore
