@@ -1,9 +1,21 @@
 package lease
 
-import "github.com/pkid-go/pkid/internal/issuer"
+import (
+	"context"
+	"database/sql"
 
-// SchemaSQL returns the statements that create the tables, for a migration tool.
+	"github.com/pkid-go/pkid/internal/issuer"
+)
+
+// Install creates the lease tables in the first schema of the search path. Any
+// number of processes may call it at once. If the tables are on the search path
+// already it only checks their version, and needs no right to create anything.
+func Install(ctx context.Context, db *sql.DB) error { return issuer.Install(ctx, db) }
+
+// SchemaSQL returns the statements that [Install] runs, for a migration tool. They
+// may run twice, and inside a transaction.
 func SchemaSQL() string { return issuer.SchemaSQL }
 
-// DropSQL returns the statements that undo [SchemaSQL].
+// DropSQL returns the statements that undo [SchemaSQL]. They erase the record of
+// what was handed out, so IDs made afterwards can repeat earlier ones.
 func DropSQL() string { return issuer.DropSQL }
