@@ -24,9 +24,9 @@ var (
 type InsertError[I any] struct {
 	Table string
 
-	// IDs holds, for each row, the last ID that was sent and not found taken, or
-	// else the zero ID. If the connection was lost or the context ended, the row
-	// may be stored under it: look before inserting again.
+	// IDs holds, for each row, the only ID under which it can have been stored, or
+	// the zero ID if there is none. If the connection was lost or the context ended,
+	// the outcome is unknown: look for the row before inserting it again.
 	IDs []I
 
 	Err error

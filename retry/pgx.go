@@ -3,10 +3,12 @@ package retry
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/idref"
 )
 
 // PgxHandle is a *pgx.Conn, a *pgxpool.Pool, a *pgxpool.Conn or a pgx.Tx.
@@ -49,6 +51,9 @@ func (p pgxSession) run(ctx context.Context, s statement) (result, error) {
 
 // runGuarded sends the three statements in one round trip.
 func (p pgxSession) runGuarded(ctx context.Context, s statement) (r result, err error) {
+	if err := checkIDs(s.args); err != nil {
+		return r, err
+	}
 	var batch pgx.Batch
 	batch.Queue(setSavepoint)
 	batch.Queue(s.text, s.args...).Query(func(rows pgx.Rows) (err error) {
@@ -58,6 +63,21 @@ func (p pgxSession) runGuarded(ctx context.Context, s statement) (r result, err 
 	batch.Queue(releaseSavepoint)
 	err = p.db.SendBatch(ctx, &batch).Close()
 	return r, err
+}
+
+// checkIDs finds an unset ID before pgx does. Conn.sendBatchExtendedWithDescription
+// closes the connection if it cannot encode an argument of any query but the first.
+func checkIDs(args []any) error {
+	for _, arg := range args {
+		if t, _ := idref.Within(reflect.TypeOf(arg)); t != nil {
+			if id, ok := t.Get(arg); ok {
+				if err := t.Storable(id); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func readPgx(rows pgx.Rows, s statement) (result, error) {

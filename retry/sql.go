@@ -30,6 +30,9 @@ type (
 	sqlPool interface {
 		Conn(context.Context) (*sql.Conn, error)
 	}
+	sqlConn interface {
+		Raw(func(driverConn any) error) error
+	}
 	sqlBeginner interface {
 		BeginTx(context.Context, *sql.TxOptions) (*sql.Tx, error)
 	}
@@ -39,9 +42,10 @@ func wrapSQL(d column.Dialect, db SQLHandle) DB {
 	switch db.(type) {
 	case nil:
 		return DB{}
-	case driver.Tx, sqlPool, sqlBeginner:
+	case driver.Tx, sqlPool, sqlConn:
 		return DB{dialect: d, session: sqlSession{d, db}}
 	}
+	// It may hide a pool, which replays statements; see run.
 	return DB{err: fmt.Errorf("cannot tell whether a %T is a pool or a transaction: pass the *sql.DB, *sql.Conn or *sql.Tx inside it", db)}
 }
 
@@ -65,7 +69,7 @@ func (q sqlSession) run(ctx context.Context, s statement) (r result, err error) 
 		if err != nil {
 			return r, err
 		}
-		defer func() { _ = conn.Close() }() // fails only if a broken connection closed it
+		defer conn.Close()
 		db = conn
 	}
 	if s.each != nil {

@@ -30,7 +30,7 @@ func SQL(db Querier) Query {
 		if err != nil {
 			return err
 		}
-		defer func() { _ = rows.Close() }() // Next has closed them, unless each failed
+		defer rows.Close()
 		for rows.Next() {
 			if err := each(rows.Scan); err != nil {
 				return err

@@ -38,6 +38,13 @@ func Parse(err error) (Violation, bool) {
 		if v, ok := parseOne(err); ok {
 			return v, true
 		}
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			for _, err := range joined.Unwrap() {
+				if v, ok := Parse(err); ok {
+					return v, true
+				}
+			}
+		}
 	}
 	return Violation{}, false
 }

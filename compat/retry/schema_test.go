@@ -1,0 +1,161 @@
+package retry_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/go-sql-driver/mysql"
+	"github.com/lib/pq"
+
+	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/retrytest"
+	"github.com/pkid-go/pkid/retry"
+)
+
+const (
+	users = retrytest.Users
+	old   = "INSERT INTO @ (id, email) VALUES (1, 'old')"
+	other = "CREATE TABLE @_other (id bigint PRIMARY KEY); INSERT INTO @_other VALUES (9)"
+)
+
+func collide(f *retrytest.Fixture, options ...retry.Option) {
+	table := f.Using(retrytest.Script[kind.Int64](1, 2, 3, 1, 4, 5), options...)
+	f.MustInsert(table, []string{"a"}, 2)
+	f.MustInsert(table, []string{"b", "c", "d"}, 3, 5, 4)
+	f.Want(2, map[string]int64{"old": 1, "a": 2, "b": 3, "c": 5, "d": 4})
+}
+
+func onEveryHandle(t *testing.T, test func(*testing.T, retrytest.Target), databases ...database) {
+	each(t, func(t *testing.T, d database) { retrytest.Each(t, d.targets(t), test) }, databases...)
+}
+
+func TestKeysOfEveryShape(t *testing.T) {
+	tables := map[column.Dialect][]string{
+		column.Postgres: {
+			"CREATE TABLE @ (id bigint PRIMARY KEY DEFERRABLE, email text)",
+			"CREATE TABLE @ (id bigint PRIMARY KEY, email text) PARTITION BY HASH (id); CREATE TABLE @_0 PARTITION OF @ FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+		},
+		column.MySQL: {
+			"CREATE TABLE @ (ID bigint unsigned PRIMARY KEY, email text) PARTITION BY HASH (id) PARTITIONS 3",
+			"CREATE TABLE @_was (id bigint, email text, UNIQUE KEY `it's.a key` (id)); RENAME TABLE @_was TO @",
+		},
+		column.SQLite: {
+			"CREATE TABLE @ (ID INTEGER PRIMARY KEY, email text)",
+			"CREATE TABLE @ (id int PRIMARY KEY, email text) WITHOUT ROWID, STRICT",
+			"CREATE TABLE @ (id bigint PRIMARY KEY on\n conflict REPLACE, email text)",
+			"CREATE TABLE @ (id bigint UNIQUE ON CONFLICT IGNORE, email text)",
+			"CREATE TABLE @ (id bigint PRIMARY KEY ON CONFLICT FAIL, email text)",
+			"CREATE TABLE @ (id bigint PRIMARY KEY ON CONFLICT ROLLBACK, email text)",
+			"CREATE TABLE @ (id bigint, email text); CREATE UNIQUE INDEX @_i ON @ (id, email IS NULL)",
+		},
+	}
+	onEveryHandle(t, func(t *testing.T, target retrytest.Target) {
+		for _, table := range tables[target.Dialect] {
+			collide(retrytest.NewFixture(t, target, table, old))
+		}
+	}, libpq, mysqlDB, mariaDB, sqlite)
+}
+
+func TestWithSchema(t *testing.T) {
+	each(t, func(t *testing.T, d database) {
+		target := d.targets(t)[0]
+		target.Admin.SetMaxOpenConns(1) // an attachment belongs to its connection
+		create, drop := "CREATE DATABASE `@ Other`", "DROP DATABASE `@ Other`"
+		if d.dialect == column.SQLite {
+			create, drop = "ATTACH ':memory:' AS `@ Other`", "DETACH `@ Other`"
+		}
+		f := retrytest.NewFixture(t, target, create, strings.ReplaceAll(users, "@", "`@ Other`.@"), "CREATE TABLE @ (id bigint, email text)")
+		defer f.Exec(drop)
+		f.MustInsert(f.Using(retrytest.Script[kind.Int64](1, 2), retry.WithSchema(f.Expand("@ Other"))), []string{"a"}, 2)
+		f.Want(1, map[string]int64{})
+	}, mysqlDB, mariaDB, sqlite)
+}
+
+func TestTriggerThatViolatesAnotherKey(t *testing.T) {
+	const copyID = "INSERT INTO @_other VALUES (NEW.id)"
+	triggers := map[column.Dialect]string{
+		column.Postgres: "CREATE FUNCTION @_f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN " + copyID + ";\nRETURN NEW;\nEND $$; " +
+			"CREATE TRIGGER @_t AFTER INSERT ON @ FOR EACH ROW EXECUTE FUNCTION @_f()",
+		column.MySQL:  "CREATE TRIGGER @_t AFTER INSERT ON @ FOR EACH ROW " + copyID,
+		column.SQLite: "CREATE TRIGGER @_t AFTER INSERT ON @ BEGIN " + copyID + ";\nEND",
+	}
+	onEveryHandle(t, func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, users, other, triggers[target.Dialect])
+		_, err := f.Insert(f.Drawing(9, 10), "a")
+		retrytest.WantDuplicate(t, err)
+		_, err = f.Insert(f.Drawing(8, 9, 10), "a", "b")
+		retrytest.WantDuplicate(t, err)
+		collide(f)
+	}, libpq, mysqlDB, mariaDB, sqlite)
+}
+
+func TestSQLiteTriggers(t *testing.T) {
+	onEveryHandle(t, func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, users, "CREATE TRIGGER @_t AFTER INSERT ON @ BEGIN INSERT INTO @ VALUES (1, 'twin');\nEND")
+		_, err := f.Insert(f.Drawing(2, 3), "a")
+		retrytest.WantDuplicate(t, err)
+		f.Want(0, map[string]int64{"old": 1})
+
+		f = retrytest.NewFixture(t, target, users, "CREATE TRIGGER @_t BEFORE INSERT ON @ BEGIN SELECT RAISE(IGNORE);\nEND")
+		_, err = f.Insert(f.Drawing(2, 3), "a")
+		retrytest.WantError(t, err, retry.ErrIntercepted)
+		f.Want(0, map[string]int64{"old": 1})
+
+		// OR ABORT, where it is not needed, would override the trigger's OR IGNORE.
+		collide(retrytest.NewFixture(t, target, users, other, "CREATE TRIGGER @_t AFTER INSERT ON @ BEGIN INSERT OR IGNORE INTO @_other VALUES (9);\nEND"))
+	}, sqlite)
+}
+
+func TestMySQLTriggerThatChangesTheID(t *testing.T) {
+	onEveryHandle(t, func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, users, "CREATE TRIGGER @_t BEFORE INSERT ON @ FOR EACH ROW SET NEW.id = IF(NEW.email = 'moved', 100, NEW.id)")
+		collide(f)
+		_, err := f.Insert(f.Drawing(9, 10), "moved")
+		retrytest.WantError(t, err, retry.ErrIntercepted)
+	}, mysqlDB, mariaDB)
+}
+
+func TestMyISAMIsRefused(t *testing.T) {
+	each(t, func(t *testing.T, d database) {
+		f := retrytest.NewFixture(t, d.targets(t)[0], "CREATE TABLE @ (id bigint PRIMARY KEY, email text) ENGINE = MyISAM", old)
+		if _, err := f.Insert(f.Drawing(2, 1, 3, 4), "a", "b"); err == nil || !strings.Contains(err.Error(), "InnoDB") {
+			t.Errorf("got %v", err)
+		}
+		f.Want(0, map[string]int64{"old": 1})
+	}, mysqlDB, mariaDB)
+}
+
+func TestErrorsLeadToTheDriver(t *testing.T) {
+	each(t, func(t *testing.T, d database) {
+		f := retrytest.NewFixture(t, d.targets(t)[0], users)
+		_, err := f.Insert(f.Drawing(1, 1, 1, 1, 1), "a")
+		retrytest.WantError(t, err, retry.ErrExhausted)
+		var coded interface{ Code() int }
+		if !errors.As(err, new(*pq.Error)) && !errors.As(err, new(*mysql.MySQLError)) && !errors.As(err, &coded) {
+			t.Errorf("%v holds no driver's error", err)
+		}
+	}, libpq, mysqlDB, mariaDB, sqlite)
+}
+
+// A batch that needs a transaction of its own must not commit one that is open.
+func TestTransactionBegunByHand(t *testing.T) {
+	each(t, func(t *testing.T, d database) {
+		f := retrytest.NewFixture(t, d.targets(t)[0], users)
+		conn, err := f.Admin.Conn(t.Context())
+		retrytest.Check(t, err)
+		defer conn.Close()
+		for _, statement := range []string{"BEGIN", "INSERT INTO @ VALUES (9, 'uncommitted')"} {
+			_, err = conn.ExecContext(t.Context(), f.Expand(statement))
+			retrytest.Check(t, err)
+		}
+		db := map[column.Dialect]retry.DB{column.MySQL: retry.MySQL(conn), column.SQLite: retry.SQLite(conn)}[d.dialect]
+		if _, err = f.Drawing(2, 1, 3).InsertBatch(t.Context(), db, retrytest.Rows("a", "b")); err == nil || !strings.Contains(err.Error(), "transaction") {
+			t.Errorf("got %v", err)
+		}
+		_, err = conn.ExecContext(t.Context(), "ROLLBACK")
+		retrytest.Check(t, err)
+		f.Want(0, map[string]int64{"old": 1})
+	}, mysqlDB, mariaDB, sqlite)
+}

@@ -1,0 +1,277 @@
+package retry_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/collision"
+	"github.com/pkid-go/pkid/internal/retrytest"
+	"github.com/pkid-go/pkid/retry"
+)
+
+const (
+	users = retrytest.Users
+	old   = "INSERT INTO @ (id, email) VALUES (1, 'old')"
+)
+
+// collide inserts a row and then a batch, each meeting the ID 1 once.
+func collide(f *retrytest.Fixture, options ...retry.Option) {
+	table := f.Using(retrytest.Script[kind.Int64](1, 2, 3, 1, 4, 5), options...)
+	f.MustInsert(table, []string{"a"}, 2)
+	f.MustInsert(table, []string{"b", "c", "d"}, 3, 5, 4)
+	f.Want(2, map[string]int64{"old": 1, "a": 2, "b": 3, "c": 5, "d": 4})
+}
+
+func TestKeysOfEveryShape(t *testing.T) {
+	t.Parallel()
+	d := open(t)
+	for name, statements := range map[string][]string{
+		"partitions on two levels": {
+			"CREATE TABLE @ (id bigint PRIMARY KEY, email text) PARTITION BY RANGE (id)",
+			"CREATE TABLE @_low PARTITION OF @ FOR VALUES FROM (0) TO (3) PARTITION BY HASH (id)",
+			"CREATE TABLE @_leaf PARTITION OF @_low FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+			"CREATE TABLE @_high (email text, id bigint NOT NULL); ALTER TABLE @ ATTACH PARTITION @_high DEFAULT", old,
+		},
+		"a partition key that has a default": {
+			"CREATE TABLE @ (id bigint, email text, day int DEFAULT 1, PRIMARY KEY (id, day)) PARTITION BY LIST (day)",
+			"CREATE TABLE @_1 PARTITION OF @ FOR VALUES IN (1)", old,
+		},
+		"a key on the partition alone": {
+			"CREATE TABLE @ (id bigint, email text) PARTITION BY HASH (id)",
+			"CREATE TABLE @_0 PARTITION OF @ (PRIMARY KEY (id)) FOR VALUES WITH (MODULUS 1, REMAINDER 0)", old,
+		},
+		"a renamed table":       {"CREATE TABLE @_was (id bigint PRIMARY KEY, email text); ALTER TABLE @_was RENAME TO @", old},
+		"a renamed constraint":  {users, "ALTER TABLE @ RENAME CONSTRAINT @_pkey TO @_other"},
+		"a deferrable key":      {"CREATE TABLE @ (id bigint PRIMARY KEY DEFERRABLE, email text)", old},
+		"a partial index":       {"CREATE TABLE @ (id bigint, email text); CREATE UNIQUE INDEX ON @ (id) WHERE email <> ''", old},
+		"an index that covers":  {"CREATE TABLE @ (id bigint, email text); CREATE UNIQUE INDEX ON @ (id) INCLUDE (email)", old},
+		"a wider key beside it": {"CREATE TABLE @ (id bigint, email text, org int DEFAULT 1, UNIQUE (org, id)); ALTER TABLE @ ADD PRIMARY KEY (id)", old},
+		"a domain":              {"CREATE DOMAIN @_a bigint; CREATE DOMAIN @_b @_a; CREATE TABLE @ (id @_b PRIMARY KEY, email text)", old},
+		"a rule":                {users, "CREATE RULE r AS ON UPDATE TO @ DO ALSO NOTIFY changed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			retrytest.Each(t, d.paths(), func(t *testing.T, target retrytest.Target) {
+				collide(retrytest.NewFixture(t, target, statements...))
+			})
+		})
+	}
+}
+
+func TestNamesDoNotMakeAKey(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, users)
+		table := f.Drawing(2, 3, 4)
+		f.MustInsert(table, []string{"a"}, 2)
+		f.Exec("ALTER TABLE @ RENAME CONSTRAINT @_pkey TO @_other; ALTER TABLE @ DROP CONSTRAINT @_email_key",
+			"CREATE UNIQUE INDEX @_pkey ON @ (email) INCLUDE (id)")
+		_, err := f.Insert(table, "old")
+		retrytest.WantDuplicate(t, err)
+		f.Want(0, map[string]int64{"old": 1, "a": 2})
+	})
+}
+
+func TestWithSchema(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		schema := `Odd "schema". ` + rand.Text()
+		quoted := pgx.Identifier{schema}.Sanitize()
+		f := retrytest.NewFixture(t, target, "CREATE SCHEMA "+quoted, strings.ReplaceAll(users, "@", quoted+".@"),
+			"CREATE VIEW @ AS SELECT * FROM "+quoted+".@")
+		defer f.Exec("DROP SCHEMA " + quoted + " CASCADE")
+		_, err := f.Insert(f.Drawing(1), "into the view")
+		retrytest.WantError(t, err, retry.ErrNoKey)
+		collide(f, retry.WithSchema(schema))
+	})
+}
+
+func TestPartitionAddedLater(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target,
+			"CREATE TABLE @ (id bigint PRIMARY KEY, email text) PARTITION BY LIST (id); CREATE TABLE @_2 PARTITION OF @ FOR VALUES IN (2)")
+		table := f.Drawing(2, 1, 3)
+		f.MustInsert(table, []string{"a"}, 2)
+		f.Exec("CREATE TABLE @_rest PARTITION OF @ DEFAULT", old)
+		f.MustInsert(table, []string{"b"}, 3)
+		f.Want(1, map[string]int64{"old": 1, "a": 2, "b": 3})
+	})
+}
+
+func TestKeyChangedLater(t *testing.T) {
+	t.Parallel()
+	f := retrytest.NewFixture(t, open(t).sqlTx(), users)
+	table := f.Drawing(2, 3, 1, 4)
+	f.MustInsert(table, []string{"a"}, 2)
+	f.Exec("ALTER TABLE @ DROP CONSTRAINT @_pkey, ADD PRIMARY KEY (id) DEFERRABLE")
+	if _, err := f.Insert(table, "b"); collision.SQLState(err) != "55000" {
+		t.Errorf("got %v, want ON CONFLICT refused once", err)
+	}
+	f.MustInsert(table, []string{"b"}, 4)
+}
+
+func TestDeferredKey(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).targets(), func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, "CREATE TABLE @ (id bigint PRIMARY KEY INITIALLY DEFERRED, email text)", old)
+		if !target.InTx {
+			collide(f)
+			return
+		}
+		// The caller asked for the check at its own commit, and gets it there.
+		_, err := f.Insert(f.Drawing(1, 2), "a")
+		retrytest.WantDuplicate(t, err)
+		f.Want(0, map[string]int64{"old": 1})
+	})
+}
+
+const log = "CREATE TABLE @_log (id bigint, email text)"
+
+// beforeTrigger checks that what a trigger wrote for a taken ID is undone.
+func beforeTrigger(t *testing.T, target retrytest.Target) {
+	f := retrytest.NewFixture(t, target, users, log, trigger("BEFORE", "INSERT INTO @_log VALUES (NEW.id, NEW.email);\nRETURN NEW"))
+	collide(f)
+	if got := f.Stored("@_log"); !maps.Equal(got, map[string]int64{"a": 2, "b": 3, "c": 5, "d": 4}) {
+		t.Errorf("the trigger's log holds %v", got)
+	}
+}
+
+func TestTriggerThatWrites(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), beforeTrigger)
+}
+
+func TestUnsetIDBesideASavepoint(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, users, "ALTER TABLE @ ADD owner bigint", trigger("BEFORE", "RETURN NEW"))
+		table := f.Drawing(2, 3)
+		retrytest.Check(t, f.With(t.Context(), func(db retry.DB) error {
+			if _, err := table.Insert(t.Context(), db, retry.Row{"email": "a", "owner": retrytest.ID{}}); !errors.Is(err, idtype.ErrZero) {
+				t.Errorf("got %v, want ErrZero", err)
+			}
+			_, err := table.Insert(t.Context(), db, retry.Row{"email": "b", "owner": retrytest.ID{1}})
+			return err
+		}))
+		if got := f.Stored("@"); len(got) != 2 || got["b"] == 0 {
+			t.Errorf("the table holds %v", got)
+		}
+	})
+}
+
+func TestTriggerThatViolatesAKey(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		const other = "CREATE TABLE @_other (id bigint PRIMARY KEY); INSERT INTO @_other VALUES (2)"
+		for _, violating := range []string{
+			trigger("BEFORE", "INSERT INTO @_other VALUES (NEW.id);\nRETURN NEW"),
+			trigger("AFTER", "INSERT INTO @_other VALUES (NEW.id);\nRETURN NEW"),
+			trigger("AFTER", "INSERT INTO @ VALUES (1, 'twin');\nRETURN NEW"),
+		} {
+			f := retrytest.NewFixture(t, target, users, other, violating)
+			_, err := f.Insert(f.Drawing(2, 3), "a")
+			retrytest.WantDuplicate(t, err)
+			f.Want(0, map[string]int64{"old": 1})
+		}
+	})
+}
+
+func TestTriggerThatSwallowsTheRow(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		for _, addedLater := range []bool{false, true} {
+			f := retrytest.NewFixture(t, target, users, log)
+			table := f.Drawing(2, 1, 3)
+			f.MustInsert(table, []string{"a"}, 2)
+			f.Exec(trigger("BEFORE", "INSERT INTO @_log VALUES (NEW.id, NEW.email);\nRETURN NULL"))
+			if !addedLater {
+				table = f.Drawing(1, 3)
+			}
+			// The ID is taken as well, but the row has gone elsewhere and must not go there twice.
+			var err error
+			retrytest.Check(t, f.With(t.Context(), func(db retry.DB) error {
+				_, err = table.Insert(t.Context(), db, retry.Row{"email": "b"})
+				return nil
+			}))
+			retrytest.WantError(t, err, retry.ErrIntercepted)
+			f.Want(0, map[string]int64{"old": 1, "a": 2})
+			if got := f.Stored("@_log"); !maps.Equal(got, map[string]int64{"b": 1}) {
+				t.Errorf("the trigger's log holds %v", got)
+			}
+		}
+	})
+}
+
+func TestTriggerThatChangesTheID(t *testing.T) {
+	t.Parallel()
+	retrytest.Each(t, open(t).paths(), func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, users, trigger("BEFORE", "NEW.id = NEW.id + 100;\nRETURN NEW"))
+		_, err := f.Insert(f.Drawing(2, 3), "a")
+		retrytest.WantError(t, err, retry.ErrIntercepted)
+		if len(f.Collisions) > 0 || !strings.Contains(err.Error(), "102") {
+			t.Errorf("got %v after %v", err, f.Collisions)
+		}
+	})
+}
+
+// The role cannot see the row that it collides with, and the error has no detail.
+func TestRestrictedRole(t *testing.T) {
+	t.Parallel()
+	d := open(t)
+	role := "retry_" + strings.ToLower(rand.Text())
+	var schema string
+	retrytest.Check(t, d.admin.QueryRowContext(t.Context(), "SELECT quote_ident(current_schema())").Scan(&schema))
+	_, err := d.admin.ExecContext(t.Context(), "CREATE ROLE "+role+" ROLE current_user; GRANT USAGE ON SCHEMA "+schema+" TO "+role)
+	if collision.SQLState(err) == "42501" {
+		t.Skip("the database's user may not create roles")
+	}
+	retrytest.Check(t, err)
+	defer func() {
+		_, err := d.admin.ExecContext(t.Context(), "DROP OWNED BY "+role+"; DROP ROLE "+role)
+		retrytest.Check(t, err)
+	}()
+	url := d.pool.Config().ConnString()
+	restricted := openVia(t, url, url, func(c *pgx.ConnConfig) { c.RuntimeParams["role"] = role })
+
+	secured := "GRANT ALL ON @ TO " + role + "; ALTER TABLE @ ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON @ "
+	for name, grants := range map[string]string{
+		"a policy that hides other rows": secured + "USING (email <> 'old')",
+		"a policy that hides all rows":   secured + "USING (false) WITH CHECK (true)",
+		"a policy for inserts alone":     secured + "FOR INSERT WITH CHECK (true)",
+		"no SELECT privilege":            "GRANT INSERT ON @ TO " + role,
+	} {
+		t.Run(name, func(t *testing.T) {
+			retrytest.Each(t, restricted.paths(), func(t *testing.T, target retrytest.Target) {
+				f := retrytest.NewFixture(t, target, users, grants)
+				collide(f)
+				_, err := f.Insert(f.Drawing(9, 10), "a")
+				retrytest.WantDuplicate(t, err)
+			})
+		})
+	}
+}
+
+func TestRepeatableRead(t *testing.T) {
+	t.Parallel()
+	target := open(t).pgxTx(pgx.RepeatableRead)
+	collide(retrytest.NewFixture(t, target, users))
+
+	// The catalog lookup has taken the snapshot by the time the generator runs.
+	f := retrytest.NewFixture(t, target, users)
+	_, err := f.Insert(f.Using(retrytest.GeneratorFunc[kind.Int64](func(ctx context.Context) (kind.Int64, error) {
+		_, err := f.Admin.ExecContext(ctx, f.Expand("INSERT INTO @ VALUES (2, 'concurrent')"))
+		return 2, err
+	})), "a")
+	if collision.SQLState(err) != "40001" || errors.Is(err, retry.ErrExhausted) {
+		t.Errorf("got %v, want a serialization failure", err)
+	}
+	f.Want(0, map[string]int64{"old": 1, "concurrent": 2})
+}
