@@ -34,7 +34,7 @@ func TestIDsIncreaseAndStayInsideGrants(t *testing.T) {
 		var elapsed time.Duration
 		line := newTimeline(spec, func() time.Duration { return elapsed })
 		now, last, made := spec.TimeAt(1000), format.Bits{}, 0
-		for range 2000 {
+		for range 4000 {
 			now = now.Add(upTo(20) - upTo(8))
 			grant := issuer.Grant{Worker: random.Int64N(4), Now: now, From: now.Add(upTo(4) - upTo(8)), Until: now.Add(upTo(12))}
 			line.accept(grant)
