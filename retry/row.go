@@ -20,7 +20,7 @@ type Row map[string]any
 // Output is a value in a [Row] that is read and not written. See [Returning].
 type Output struct{ target target }
 
-// Returning, as a value in a [Row], leaves the column to the database and stores
+// Returning is a value for a [Row] that leaves the column to the database, and stores
 // its value in *dest, which may be of any type that the driver scans into:
 //
 //	retry.Row{"email": email, "id": retry.Returning(&serial)}
