@@ -1,0 +1,42 @@
+package matrix_test
+
+import (
+	"database/sql"
+	"testing"
+
+	"github.com/pkid-go/pkid/compat/internal/servers"
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/conformance"
+)
+
+type engine struct {
+	dialect column.Dialect // also the driver's name
+	dsn     func(testing.TB) string
+}
+
+func (e engine) open(t *testing.T, parameters string) *sql.DB {
+	t.Helper()
+	return servers.Open(t, string(e.dialect), e.dsn(t)+parameters)
+}
+
+func TestMySQL(t *testing.T)   { engine{column.MySQL, servers.MySQL}.run(t) }
+func TestMariaDB(t *testing.T) { engine{column.MySQL, servers.MariaDB}.run(t) }
+func TestSQLite(t *testing.T)  { engine{column.SQLite, servers.SQLite}.run(t) }
+
+func (e engine) run(t *testing.T) {
+	t.Parallel()
+	e.runSQL(t, "sql", "")
+	if e.dialect == column.MySQL {
+		// Arguments then travel as literals, and results in the text protocol.
+		e.runSQL(t, "sql_interpolated", "&interpolateParams=true")
+	}
+}
+
+func (e engine) runSQL(t *testing.T, name, parameters string) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		db := e.open(t, parameters)
+		conformance.Run(t, conformance.Target{Client: conformance.SQL{DB: db, Dialect: e.dialect}, Dialect: e.dialect, Admin: db})
+	})
+}
