@@ -71,7 +71,7 @@ func (m Migration) write(dir string, format Format, now time.Time) (paths []stri
 	if len(m.Up) == 0 {
 		return nil, errors.New("the migration has no statements")
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil { //nolint:gosec // source files, which others may read
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
 	version, err := nextVersion(dir, format, now)
@@ -92,7 +92,7 @@ func (m Migration) write(dir string, format Format, now time.Time) (paths []stri
 }
 
 func create(path, text string) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) //nolint:gosec // a source file in the caller's folder
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if err != nil {
 		return err
 	}

@@ -97,6 +97,8 @@ func Check(t *idinfo.Type, d Dialect, c Column) error {
 	switch {
 	case class == idinfo.Bigint && bits < t.Format.Width && !t.Format.Counter:
 		return refuse("it has %d bits for the format's %d; make the column %s", bits, t.Format.Width, want)
+	case class == idinfo.UUID && d == MySQL && t.Format.FixedBits.IsZero():
+		return refuse("MariaDB refuses some values that are not valid UUIDs; make the column %s", want)
 	case class == idinfo.Bigint || class == idinfo.UUID || c.Length == 0 || d == SQLite:
 		return nil
 	case c.Length < t.StoredLen() && t.Storage == idinfo.UUID && c.Length >= t.Format.TextLen:
