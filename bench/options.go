@@ -1,0 +1,46 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Option configures [Run].
+type Option struct{ apply func(*plan) error }
+
+// plan is a checked request.
+type plan struct {
+	Settings
+	keys     []key
+	progress func(key string, done, total int64)
+	gates    []func(*Report) []string // each returns its failures
+}
+
+func newPlan(s Settings, options []Option) (*plan, error) {
+	s, keys, err := s.normalize()
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{Settings: s, keys: keys, progress: func(string, int64, int64) {}}
+	for _, option := range options {
+		if option.apply == nil {
+			return nil, errors.New("bench: an Option must come from one of the With functions")
+		}
+		if err := option.apply(p); err != nil {
+			return nil, fmt.Errorf("bench: %w", err)
+		}
+	}
+	return p, nil
+}
+
+// WithProgress calls report after each batch, one call at a time, with the key in
+// hand and the rows of the whole run.
+func WithProgress(report func(key string, done, total int64)) Option {
+	return Option{func(p *plan) error {
+		if report == nil {
+			return errors.New("WithProgress needs a function")
+		}
+		p.progress = report
+		return nil
+	}}
+}

@@ -1,0 +1,71 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Run measures the keys on the server at url, which may also be a list of
+// key=value pairs. It drops its schema before it returns, even if ctx has ended.
+//
+// If a gate fails, the error is a [*GateError] and the report is complete.
+func Run(ctx context.Context, url string, settings Settings, options ...Option) (*Report, error) {
+	p, err := newPlan(settings, options)
+	if err != nil {
+		return nil, err
+	}
+	return p.run(ctx, url)
+}
+
+func (p *plan) run(ctx context.Context, url string) (*Report, error) {
+	db, err := openDatabase(ctx, url, p.Connections)
+	if err != nil {
+		return nil, fmt.Errorf("bench: %w", err)
+	}
+	report, err := p.measure(ctx, db)
+	if err != nil && ctx.Err() != nil {
+		err = ctx.Err() // pgx reports some cancellations as a broken connection
+	}
+	if err = errors.Join(err, db.close(ctx)); err != nil {
+		return nil, fmt.Errorf("bench: %w", err)
+	}
+	var failures []string
+	for _, gate := range p.gates {
+		failures = append(failures, gate(report)...)
+	}
+	if len(failures) > 0 {
+		return report, &GateError{Failures: failures}
+	}
+	return report, nil
+}
+
+func (p *plan) measure(ctx context.Context, db *database) (*Report, error) {
+	server, err := db.describe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	done, total := int64(0), int64(p.Rows)*int64(len(p.keys)*p.Repeats)
+	trials := make([][]Result, len(p.keys))
+	// The keys take turns, so that a slow spell of the machine is shared among them.
+	for repeat := range p.Repeats {
+		for i, k := range p.keys {
+			t, err := newTrial(db, k, p.Settings, repeat, func(rows int) {
+				done += int64(rows)
+				p.progress(k.name, done, total)
+			})
+			if err == nil {
+				err = t.run(ctx)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", k.name, err)
+			}
+			trials[i] = append(trials[i], t.result)
+		}
+	}
+	report := &Report{Format: reportFormat, Server: server, Settings: p.Settings, Unavailable: db.unavailable}
+	for _, results := range trials {
+		report.Results = append(report.Results, summarize(results))
+	}
+	return report, nil
+}

@@ -1,0 +1,135 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Text returns the report as tables for a terminal.
+func (r *Report) Text() string {
+	return r.render(func(rows [][]string, _ []int) (lines []string) {
+		for _, row := range rows {
+			lines = append(lines, strings.Join(row, "  "))
+		}
+		return lines
+	})
+}
+
+// Markdown returns the report as Markdown tables.
+func (r *Report) Markdown() string {
+	return r.render(func(rows [][]string, widths []int) (lines []string) {
+		rule := "|" + strings.Repeat("-", widths[0]+2) + "|"
+		for _, width := range widths[1:] {
+			rule += strings.Repeat("-", width+1) + ":|"
+		}
+		for i, row := range rows {
+			if lines = append(lines, "| "+strings.Join(row, " | ")+" |"); i == 0 {
+				lines = append(lines, rule)
+			}
+		}
+		return lines
+	})
+}
+
+// tableColumn is a title and how to fill the cells below it.
+type tableColumn struct {
+	title string
+	cell  func(Result) string
+}
+
+func (r *Report) render(layout func(rows [][]string, widths []int) []string) string {
+	if len(r.Results) == 0 {
+		return ""
+	}
+	reference, ok := r.result(referenceKey)
+	if !ok {
+		reference = r.Results[0]
+	}
+	plain := func(m metric) tableColumn { return tableColumn{m.title, m.text} }
+	withRatio := func(m metric) tableColumn {
+		return tableColumn{m.title, func(result Result) string {
+			value, ok := m.value(result)
+			if base, _ := m.value(reference); ok && base > 0 {
+				return fmt.Sprintf("%s (%.2f×)", m.text(result), value/base)
+			}
+			return m.text(result)
+		}}
+	}
+	spread := tableColumn{"slowest–fastest", func(result Result) string {
+		if r.Settings.Repeats < 2 {
+			return "one run"
+		}
+		return number(result.RowsPerSecondMin, 0) + "–" + number(result.RowsPerSecondMax, 0)
+	}}
+
+	parts := []string{strings.Join(r.conditions(), "\n") + "\nRatios are to " + reference.Key + "."}
+	for _, columns := range [][]tableColumn{
+		{withRatio(indexSize), withRatio(tableSize), plain(density), plain(fragmentation), withRatio(walSize), plain(pageImages), plain(blocksRead)},
+		{withRatio(insertSpeed), spread, plain(firstTenth), plain(lastTenth), withRatio(lookupSpeed), withRatio(rangeSpeed)},
+	} {
+		parts = append(parts, strings.Join(layout(r.cells(columns)), "\n"))
+	}
+	for _, note := range r.Unavailable {
+		parts = append(parts, "Unavailable: "+note+".")
+	}
+	return strings.Join(parts, "\n\n") + "\n"
+}
+
+// cells returns a title row and a row for each key, padded to the columns' widths.
+func (r *Report) cells(columns []tableColumn) (rows [][]string, widths []int) {
+	columns = append([]tableColumn{{"key", func(result Result) string { return result.Key }}}, columns...)
+	rows = make([][]string, 1+len(r.Results))
+	for c, column := range columns {
+		cells := []string{column.title}
+		width := utf8.RuneCountInString(column.title)
+		for _, result := range r.Results {
+			cell := column.cell(result)
+			cells, width = append(cells, cell), max(width, utf8.RuneCountInString(cell))
+		}
+		widths = append(widths, width)
+		if c == 0 {
+			width = -width // to the left
+		}
+		for i, cell := range cells {
+			rows[i] = append(rows[i], fmt.Sprintf("%*s", width, cell))
+		}
+	}
+	return rows, widths
+}
+
+// conditions says how the figures came about. The WAL of a random key means
+// nothing without the cadence of checkpoints.
+func (r *Report) conditions() []string {
+	s := r.Settings
+	server := fmt.Sprintf("PostgreSQL %s with %s of shared buffers", r.Server.Version, r.Server.SharedBuffers)
+	if !r.Server.Fsync {
+		server += ", fsync off"
+	}
+	if !r.Server.FullPageWrites {
+		server += ", full_page_writes off"
+	}
+	cadence := "no forced checkpoint"
+	if s.Checkpoints > 0 {
+		cadence = "a checkpoint every " + count(s.Rows/s.Checkpoints, "row")
+	}
+	generators := count(s.Generators, "generator")
+	if s.Skew > 0 {
+		generators += fmt.Sprintf(" with a skew of %v", s.Skew)
+	}
+	return []string{
+		fmt.Sprintf("%s; %s.", server, cadence),
+		fmt.Sprintf("%s by %s in batches of %s on %s; median of %s.", count(s.Rows, "row"), strings.ToUpper(s.Method),
+			number(float64(s.Batch), 0), count(s.Connections, "connection"), count(s.Repeats, "run")),
+		fmt.Sprintf("Keys from %s, %s a second for %v of virtual time, seed %d.", generators,
+			number(s.Rate, -1), s.elapsed(s.Rows).Round(time.Millisecond), s.Seed),
+	}
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(float64(n), 0) + " " + noun
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/pkid-go/pkid/bench"
+	"github.com/pkid-go/pkid/internal/pgserver"
+)
+
+func (f *benchFlags) measure(cmd *cobra.Command, options []bench.Option) (report *bench.Report, err error) {
+	ctx, stderr, url := cmd.Context(), cmd.ErrOrStderr(), *f.dsn
+	if url == "" {
+		server, startErr := startBenchServer(ctx, f.sharedBuffers, stderr)
+		if startErr != nil {
+			return nil, startErr
+		}
+		defer func() { err = errors.Join(err, server.Close()) }()
+		url = server.URL()
+	}
+	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		bar := progressbar.NewOptions(100, progressbar.OptionSetWriter(stderr), progressbar.OptionThrottle(100*time.Millisecond))
+		defer func() { _ = bar.Clear() }() // a bar that cannot be drawn is no reason to fail
+		options = append(options, bench.WithProgress(func(key string, done, total int64) {
+			bar.Describe(fmt.Sprintf("%-11s", key))
+			_ = bar.Set64(done * 100 / total)
+		}))
+	}
+	report, err = bench.Run(ctx, url, f.settings, options...)
+	return report, err
+}
+
+func startBenchServer(ctx context.Context, sharedBuffers string, log io.Writer) (*pgserver.Server, error) {
+	server, err := pgserver.Start(ctx, pgserver.Options{Private: true, Log: log, Settings: map[string]string{
+		"shared_buffers": sharedBuffers,
+		// The forced checkpoints are to be the only ones, and our WAL the only WAL.
+		"checkpoint_timeout": "1d",
+		"max_wal_size":       "64GB",
+		"autovacuum":         "off",
+	}})
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pgx.Connect(ctx, server.URL())
+	if err != nil {
+		return nil, errors.Join(err, server.Close())
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "CREATE EXTENSION pgstattuple"); err != nil {
+		fmt.Fprintln(log, "Going on without pgstattuple:", err)
+	}
+	return server, nil
+}
+
+func readBenchReport(path string) (*bench.Report, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	// Windows PowerShell's ">" saves UTF-16.
+	report, err := bench.ReadReport(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return report, nil
+}
+
+// show prints first, so that a chart that cannot be written does not lose the run.
+func (f *benchFlags) show(cmd *cobra.Command, report *bench.Report) (err error) {
+	switch stdout := cmd.OutOrStdout(); {
+	case *f.json:
+		err = printJSON(stdout, report)
+	case f.markdown:
+		_, err = io.WriteString(stdout, report.Markdown())
+	default:
+		_, err = io.WriteString(stdout, report.Text())
+	}
+	if err != nil || f.charts == "" {
+		return err
+	}
+	charts, err := report.Charts()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(f.charts, 0o755); err != nil {
+		return err
+	}
+	for name, svg := range charts {
+		err = errors.Join(err, os.WriteFile(filepath.Join(f.charts, name), svg, 0o644))
+	}
+	return err
+}
