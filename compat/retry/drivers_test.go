@@ -47,7 +47,8 @@ func (d database) targets(t *testing.T) []retrytest.Target {
 }
 
 func (d database) proxied(t *testing.T) (targets []retrytest.Target, proxy *retrytest.Proxy) {
-	direct, via := d.dsn(t), ""
+	var via string
+	direct := d.dsn(t)
 	if d.dialect == column.Postgres {
 		proxy, via = retrytest.PostgresProxy(t, direct)
 	} else {
