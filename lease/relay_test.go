@@ -55,7 +55,8 @@ func newRelay(t testing.TB, dsn string) *relay {
 }
 
 func (r *relay) serve(client net.Conn, target *pgconn.Config) {
-	server, err := net.Dial(pgconn.NetworkAddress(target.Host, target.Port))
+	network, address := pgconn.NetworkAddress(target.Host, target.Port)
+	server, err := net.Dial(network, address)
 	if err != nil {
 		_ = client.Close()
 		return
