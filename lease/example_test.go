@@ -1,3 +1,4 @@
+//nolint:errcheck // Close is deferred as users write it: its failure only lets the lease lapse.
 package lease_test
 
 import (
