@@ -103,7 +103,8 @@ func printCollisionOdds(w io.Writer, label string, load odds.Load, e odds.Estima
 	within := ""
 	if e.TickSeconds > 0 {
 		within = " in one tick"
-		rows.add("tick", quantity.FormatSeconds(e.TickSeconds)+", with "+quantity.FormatCount(e.PerTick)+" IDs on average")
+		rows.add("tick", quantity.FormatSeconds(e.TickSeconds))
+		rows.add("IDs a tick", quantity.FormatCount(e.PerTick)+" on average")
 	}
 	chance := odds.Format(e.Probability)
 	if e.Probability > 0 && e.Probability < 0.01 {

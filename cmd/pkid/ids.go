@@ -128,6 +128,9 @@ func (l *idList) take(unit string, place int64, r detect.Reading, fault error) e
 
 func (l *idList) result(unit string) error {
 	switch {
+	case l.total == 0:
+		l.cmd.PrintErrln("pkid: note: standard input had no IDs")
+		return nil
 	case l.bad == 0:
 		return nil
 	case l.total == 1:

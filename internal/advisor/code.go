@@ -55,9 +55,15 @@ func usage(c choice, uniqueness, entity string) string {
 	if generator != "" {
 		lines, option = append(lines, "gen, err := "+generator), ", retry.WithGenerator(gen)"
 	}
+	if uniqueness == leases {
+		lines[0] += " // after lease.Install; Close it at the end"
+	}
 	switch {
-	case uniqueness == retry && c.kind.Method != format.Counted: // package retry is for SQL, not MongoDB
-		lines = append(lines, fmt.Sprintf(`table, err := retry.NewTable[%sID](%q, "id"%s)`, entity, strings.ToLower(entity)+"s", option))
+	case uniqueness == retry && c.kind.Method == format.Counted: // package retry is for SQL, not MongoDB
+		lines = append(lines, "id := idtype.New["+entity+"ID]() // and again, if MongoDB refuses the _id")
+	case uniqueness == retry:
+		lines = append(lines, fmt.Sprintf(`table, err := retry.NewTable[%sID](%q, "id"%s) // table.Insert makes each key`,
+			entity, strings.ToLower(entity)+"s", option))
 	case generator != "":
 		lines = append(lines, "id, err := idtype.Next["+entity+"ID](ctx, gen)")
 	default:

@@ -114,7 +114,7 @@ func safeguards() *node[safeguard, guard] {
 			return name, strings.Replace(why, "ODDS", "The odds of any collision in ten years are "+odds.Format(s.odds), 1)
 		}}
 	}
-	retried := leaf("Retry", retry, "The primary key refuses a duplicate, and the insert is retried with a new key. ODDS.")
+	retried := leaf("Retry", retry, "The primary key refuses a duplicate, and the insert is repeated with a new key. ODDS.")
 	return ask("Certainly unique across several databases?", func(s safeguard) bool { return certainAcrossDatabases(s.Needs) },
 		leaf("Leases", leases, "One database grants each server its own numbers, whatever the servers' clocks do."),
 		ask("A serial?", func(s safeguard) bool { return s.kind.Counter },

@@ -41,7 +41,7 @@ func (l Layout) apply(name string) (*Kind, error) {
 	label := l.Fields
 	if preset := Named(Normalize(cmp.Or(l.Fields, snowflake))); preset != nil && preset.Layout != "" {
 		if name != "" && name != preset.Name {
-			return nil, fmt.Errorf("%s needs a --layout that lists its fields, such as time:48,random:74", name)
+			return nil, fmt.Errorf("%s needs a --layout that lists its fields, such as time:42,random:80", name)
 		}
 		layout, label = format.Layout{Epoch: preset.Epoch, Tick: preset.Tick, Fields: preset.Fields}, preset.Layout
 	} else if err := parseFields(l.Fields, &layout); err != nil {

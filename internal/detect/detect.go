@@ -132,8 +132,12 @@ func (d *Detector) readText(text string) (Reading, error) {
 	if err != nil {
 		return r, err
 	}
-	if d.forced == nil && !k.Integer() && isDigits(body) {
-		r.Spelling = "text that has only digits but is too long for a BIGINT was read by its length, not as a number"
+	if d.forced == nil && isDigits(body) {
+		if !k.Integer() {
+			r.Spelling = "text that has only digits was read by its length, not as a number"
+		} else if len(body) == 2*k.Size {
+			r.Spelling = "16 digits were read as decimal, not as hex"
+		}
 	}
 	switch {
 	case k.Text == format.UUID && len(body) == plainUUIDLen && d.forced == nil:
@@ -144,7 +148,11 @@ func (d *Detector) readText(text string) (Reading, error) {
 	return d.settle(r), nil
 }
 
-const plainUUIDLen = 32
+const (
+	plainUUIDLen = 32
+	// longestNumber lets an unsigned 64-bit number be told that it overflows.
+	longestNumber = 20
+)
 
 // kindOf returns the kind whose text has the shape of body, or nil.
 func (d *Detector) kindOf(body string) *catalog.Kind {
@@ -160,7 +168,7 @@ func (d *Detector) kindOf(body string) *catalog.Kind {
 		}
 	}
 	// A leading zero more likely starts a damaged ID of another kind.
-	if digits := strings.TrimPrefix(body, "-"); isDigits(digits) && (digits[0] != '0' || digits == "0") {
+	if digits := strings.TrimPrefix(body, "-"); isDigits(digits) && len(digits) <= longestNumber && (digits[0] != '0' || digits == "0") {
 		return d.number()
 	}
 	return nil

@@ -41,12 +41,12 @@ func (d *Detector) cause(text string, from int) string {
 		return "it looks like a title or a word"
 	case strings.ContainsAny(text, " \t,;|"):
 		return "it has a space or a separator inside; give one ID a line"
-	case isDigits(body):
+	case isDigits(body) && len(body) <= longestNumber:
 		return "it is a number with a leading zero; if that is meant, give " + d.flag
 	}
 	where := ""
 	if from > 0 {
 		where = " after the prefix"
 	}
-	return fmt.Sprintf("it has %d characters%s, want a number, 24 (ObjectID), 26 (ULID, TypeID) or 32 or 36 (UUID)", utf8.RuneCountInString(body), where)
+	return fmt.Sprintf("it has %d characters%s, want a BIGINT, 24 (ObjectID), 26 (ULID, TypeID) or 32 or 36 (UUID)", utf8.RuneCountInString(body), where)
 }

@@ -120,7 +120,7 @@ func fields(k *catalog.Kind, b format.Bits) []Field {
 
 func reveals(k *catalog.Kind, r detect.Reading) []string {
 	list := k.Reveals()
-	if r.Bits.IsZero() {
+	if r.Bits.IsZero() || r.Bits.Not().IsZero() && !k.Integer() {
 		list = []string{}
 	}
 	// RFC 9562, section 6.10: a random node has the multicast bit, which no card's address has.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -24,7 +25,8 @@ var ErrTooLong = fmt.Errorf("the line is longer than %d bytes; give one ID a lin
 
 // Reader reads lines that end in LF, CRLF or CR.
 type Reader struct {
-	scanner *bufio.Scanner
+	source  *bufio.Reader
+	scanner *bufio.Scanner // nil until the first byte has come
 	number  int64
 	afterCR bool
 	tooLong bool
@@ -47,9 +49,23 @@ func NewReader(ctx context.Context, r io.Reader, idle func() error) *Reader {
 		}
 		return n, err
 	})
-	reader.scanner = bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(source, bufferSize), unicode.BOMOverride(transform.Nop)))
-	reader.scanner.Split(reader.split)
+	reader.source = bufio.NewReaderSize(source, bufferSize)
 	return reader
+}
+
+func (r *Reader) start() error {
+	first, err := r.source.Peek(1)
+	if err != nil {
+		return err
+	}
+	var text io.Reader = r.source
+	// BOMOverride's Transform waits for three bytes, and a typed "y" and Enter are two.
+	if first[0] >= utf8.RuneSelf {
+		text = transform.NewReader(text, unicode.BOMOverride(transform.Nop))
+	}
+	r.scanner = bufio.NewScanner(text)
+	r.scanner.Split(r.split)
+	return nil
 }
 
 type readerFunc func([]byte) (int, error)
@@ -58,6 +74,11 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 // Next returns the next line, or io.EOF. After ErrTooLong, reading can go on.
 func (r *Reader) Next() (string, error) {
+	if r.scanner == nil {
+		if err := r.start(); err != nil {
+			return "", err
+		}
+	}
 	r.tooLong = false
 	if !r.scanner.Scan() {
 		if err := r.scanner.Err(); err != nil {

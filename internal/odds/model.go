@@ -154,13 +154,16 @@ func (m *model) warnings() (warnings []string) {
 	case m.loses(format.Time) > 0:
 		warn("the cut takes part of the time")
 	case spec.Method == format.Stepped:
-		warn("a monotonic generator changes only the tail within a tick. With one that adds 1, as many ULID and " +
-			"UUIDv7 libraries do, cut IDs of one tick collide almost surely (see --order increment)")
+		warn("within a tick a monotonic generator changes only the tail, so cut IDs collide far sooner than their random bits " +
+			"suggest; almost surely if it adds 1, as many ULID and UUIDv7 libraries do (--order increment)")
 	case m.loses(format.Sequence) > 0:
 		warn("the cut takes the tail of a monotonic counter, so cut IDs of one tick collide almost surely")
 	}
 	if spec.Text == format.UUID {
-		warn("a cut UUID fails validation, and %d of the bits that it keeps are fixed and add nothing", m.keeps(format.Fixed))
+		warn("a cut UUID fails validation")
+	}
+	if fixed := m.keeps(format.Fixed); fixed > 0 {
+		warn("%d of the bits that are kept are fixed, and add nothing", fixed)
 	}
 	warn("for a short key, declare a layout of that length and insert with retry: see pkid choose --max-length")
 	return warnings

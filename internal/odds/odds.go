@@ -35,7 +35,8 @@ type Estimate struct {
 	// TickSeconds and PerTick are 0 for a format without time.
 	TickSeconds float64 `json:"tick_seconds,omitempty"`
 	PerTick     float64 `json:"per_tick,omitempty"`
-	// EvenOddsAt is how many fresh draws of RandomBits collide half of the time.
+	// EvenOddsAt is how many fresh draws of RandomBits collide half of the time. It
+	// is 0 where they are not drawn for each ID.
 	EvenOddsAt float64  `json:"even_odds_at,omitempty"`
 	Notes      []string `json:"notes,omitempty"`
 	Warnings   []string `json:"warnings,omitempty"`
@@ -66,7 +67,10 @@ func ForFormat(spec *format.Spec, order generate.Order, length int, load Load) (
 		return Estimate{Notes: []string{"one database hands out every number, and none twice; two databases would give the same numbers"}}, nil
 	}
 	m := newModel(spec, order, kept, load)
-	e := Estimate{RandomBits: m.randomBits, EvenOddsAt: evenOdds(m.randomBits), Notes: m.notes(), Warnings: m.warnings()}
+	e := Estimate{RandomBits: m.randomBits, Notes: m.notes(), Warnings: m.warnings()}
+	if spec.BitsOf(format.Instance) == 0 {
+		e.EvenOddsAt = evenOdds(m.randomBits)
+	}
 	if m.keeps(format.Time) > 0 {
 		e.TickSeconds, e.PerTick = m.tick, m.perTick
 	}
