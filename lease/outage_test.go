@@ -87,18 +87,15 @@ func TestWaitingCallEnds(t *testing.T) {
 
 func TestHungConnection(t *testing.T) {
 	t.Parallel()
-	for _, driver := range []string{"pgx", "postgres"} {
-		t.Run(driver, func(t *testing.T) {
-			t.Parallel()
-			_, dsn := installed(t)
-			network := newRelay(t, dsn)
-			var log events
-			g := snowflake[kind.Twitter](t, connect(t, driver, network.url), WithRange(minRange), log.option())
-			network.mute()
-			log.await(t, "no answer", "works again")
-			next(t, g)
-		})
-	}
+	together(t, map[string]string{"pgx": "pgx", "pq": "postgres"}, func(t *testing.T, driver string) {
+		_, dsn := installed(t)
+		network := newRelay(t, dsn)
+		var log events
+		g := snowflake[kind.Twitter](t, connect(t, driver, network.url), WithRange(minRange), log.option())
+		network.mute()
+		log.await(t, "no answer", "works again")
+		next(t, g)
+	})
 }
 
 func TestSaturatedPool(t *testing.T) {

@@ -32,22 +32,19 @@ func TestProof(t *testing.T) {
 	if os.Getenv("PKID_PROOF") == "full" {
 		rounds, ids = 15, 10_000_000
 	}
-	for name, pooled := range map[string]bool{"direct": false, "through PgBouncer": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := newProof(t, pooled, "")
-			for range rounds {
-				p.round(ids / rounds)
-			}
-			flakes, integers := p.finish()
-			if flakes.duplicates > 0 || integers.duplicates > 0 || p.backwards > 0 {
-				t.Error("IDs repeated or went backwards")
-			}
-			if flakes.count < ids || integers.count == 0 {
-				t.Errorf("want at least %d Snowflakes, and some integers", ids)
-			}
-		})
-	}
+	together(t, map[string]bool{"direct": false, "through PgBouncer": true}, func(t *testing.T, pooled bool) {
+		p := newProof(t, pooled, "")
+		for range rounds {
+			p.round(ids / rounds)
+		}
+		flakes, integers := p.finish()
+		if flakes.duplicates > 0 || integers.duplicates > 0 || p.backwards > 0 {
+			t.Error("IDs repeated or went backwards")
+		}
+		if flakes.count < ids || integers.count == 0 {
+			t.Errorf("want at least %d Snowflakes, and some integers", ids)
+		}
+	})
 }
 
 // withoutReservation leaves a plain lease with an expiry: numbers change hands as
