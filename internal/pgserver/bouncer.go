@@ -16,7 +16,8 @@ import (
 )
 
 // The pool is small, and handed out in turn, so that consecutive transactions of
-// a client do land in different server sessions.
+// a client do land in different server sessions. After a server restart, clients
+// are refused for server_login_retry seconds, by default 15.
 const bouncerConfig = `[databases]
 * = host=%s port=%d%s
 
@@ -30,6 +31,7 @@ pool_mode = transaction
 default_pool_size = 10
 server_round_robin = 1
 max_client_conn = 300
+server_login_retry = 1
 server_tls_sslmode = prefer
 ignore_startup_parameters = extra_float_digits
 `
