@@ -145,22 +145,26 @@ func compare(report, baseline *Report, tolerance float64) []string {
 			{pageImages, v.atMost, 1 + 2*share, pageImageSlack},
 		} {
 			if then, ok := rule.metric.value(old); ok {
-				rule.bound(r, rule.metric, then*rule.factor+rule.slack, "the baseline's "+rule.metric.text(old))
+				rule.bound(r, rule.metric, then*rule.factor+rule.slack, "the baseline's "+precise(then))
 			}
 		}
 	}
 	return v
 }
 
+// precise keeps more digits than the tables, in which a figure just past its limit
+// would look equal to it.
+func precise(value float64) string { return number(math.Round(value*1000)/1000, -1) }
+
 // verdict collects failures.
 type verdict []string
 
 func (v *verdict) atMost(r Result, m metric, limit float64, basis string) {
-	v.within(r, m, math.Inf(-1), limit, basis+" allows at most "+number(limit, m.decimals))
+	v.within(r, m, math.Inf(-1), limit, basis+" allows at most "+precise(limit))
 }
 
 func (v *verdict) atLeast(r Result, m metric, limit float64, basis string) {
-	v.within(r, m, limit, math.Inf(1), basis+" needs at least "+number(limit, m.decimals))
+	v.within(r, m, limit, math.Inf(1), basis+" needs at least "+precise(limit))
 }
 
 func (v *verdict) within(r Result, m metric, low, high float64, rule string) {
@@ -168,6 +172,6 @@ func (v *verdict) within(r Result, m metric, low, high float64, rule string) {
 	case !ok:
 		*v = append(*v, fmt.Sprintf("%s: %s is unavailable", r.Key, m.title))
 	case value < low || value > high:
-		*v = append(*v, fmt.Sprintf("%s: %s is %s; %s", r.Key, m.title, m.text(r), rule))
+		*v = append(*v, fmt.Sprintf("%s: %s is %s; %s", r.Key, m.title, precise(value), rule))
 	}
 }
