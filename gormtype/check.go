@@ -1,0 +1,222 @@
+package gormtype
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/internal/collision"
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/idinfo"
+	"github.com/pkid-go/pkid/internal/idref"
+)
+
+// Check verifies that every ID field of the models, and of their join tables, has a
+// column that can hold it. It changes nothing and reports every fault; one of
+// storage matches idtype.ErrStorage and names the storage to choose.
+//
+// The plugin checks each table at its first use. Call Check at start-up to fail
+// before the first request.
+func Check(db *gorm.DB, models ...any) error {
+	d, err := dialectOf(db)
+	if err != nil {
+		return err
+	}
+	schemas, err := parse(db, models)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	for _, s := range withRelated(schemas, false) {
+		fields := idFields(s)
+		if len(fields) == 0 {
+			continue
+		}
+		t, err := tableOf(db, d, s)
+		if err != nil {
+			return err
+		}
+		if !t.exists {
+			faults = append(faults, fmt.Errorf("gormtype: %s: the table %s does not exist", s.Name, t.name))
+			continue
+		}
+		for _, f := range fields {
+			if len(t.Columns) > 0 && t.Column(f.DBName) == nil && f.Creatable {
+				faults = append(faults, fmt.Errorf("gormtype: %s.%s: the table %s has no column %s", s.Name, f.Name, t.name, f.DBName))
+			}
+		}
+		faults = append(faults, t.checkFields(fields))
+	}
+	return errors.Join(faults...)
+}
+
+// parse returns the schemas that GORM's migrator would use.
+func parse(db *gorm.DB, models []any) ([]*schema.Schema, error) {
+	schemas := make([]*schema.Schema, len(models))
+	for i, value := range models {
+		stmt := &gorm.Statement{DB: db}
+		if err := stmt.ParseWithSpecialTableName(value, db.Statement.Table); err != nil {
+			return nil, fmt.Errorf("gormtype: model %T: %w", value, err)
+		}
+		schemas[i] = stmt.Schema
+	}
+	return schemas, nil
+}
+
+// withRelated adds the schemas' join tables and, if deep, all that they lead to.
+func withRelated(schemas []*schema.Schema, deep bool) (all []*schema.Schema) {
+	seen := map[*schema.Schema]bool{nil: true}
+	var visit func(*schema.Schema)
+	visit = func(s *schema.Schema) {
+		if seen[s] {
+			return
+		}
+		seen[s], all = true, append(all, s)
+		for _, relation := range relations(s) {
+			visit(relation.JoinTable)
+			if deep {
+				visit(relation.Schema)
+				visit(relation.FieldSchema)
+			}
+		}
+	}
+	for _, s := range schemas {
+		visit(s)
+	}
+	return all
+}
+
+func tableOf(db *gorm.DB, d column.Dialect, s *schema.Schema) (*table, error) {
+	stmt := &gorm.Statement{DB: db, Table: s.Table, ConnPool: db.Statement.ConnPool, Context: db.Statement.Context}
+	if s.Table == db.Statement.Table {
+		stmt.TableExpr = db.Statement.TableExpr
+	}
+	return readTable(stmt, d)
+}
+
+func (t *table) checkFields(fields []*idField) error {
+	var faults []error
+	for _, f := range fields {
+		faults = append(faults, t.checkColumn(f.DBName, f.typ))
+	}
+	return errors.Join(faults...)
+}
+
+func (t *table) checkColumn(name string, typ *idinfo.Type) error {
+	err := typ.Err
+	if c := t.Column(name); c != nil {
+		err = column.Check(typ, t.Dialect, c.Type)
+	}
+	if err != nil {
+		return fmt.Errorf("gormtype: column %s.%s: %w", t.name, name, err)
+	}
+	return nil
+}
+
+// check runs before every statement but a Create.
+func (in *installation) check(db *gorm.DB) {
+	stmt := db.Statement
+	if db.Error != nil || stmt.Schema == nil || stmt.SQL.Len() > 0 {
+		return
+	}
+	m := in.model(stmt.Schema, db.NamingStrategy)
+	if len(m.ids) == 0 {
+		return
+	}
+	fail(db, foldConditions(stmt, m))
+	// Read from another table, a field may be filled by any expression of its name.
+	_, selects := stmt.Clauses["SELECT"]
+	if stmt.Table == m.Table || stmt.TableExpr == nil || !selects && len(stmt.Selects)+len(stmt.Joins) == 0 {
+		_, err := in.checkedTable(db, m)
+		fail(db, err)
+	}
+}
+
+// checkedTable returns the statement's table if the model's IDs fit it.
+func (in *installation) checkedTable(db *gorm.DB, m *model) (*table, error) {
+	if m.err != nil {
+		return nil, m.err
+	}
+	t, err := in.table(db)
+	if err != nil {
+		return nil, err
+	}
+	if _, ok := t.fits.Load(m); ok {
+		return t, nil
+	}
+	if err := t.checkFields(m.ids); err != nil {
+		name, _ := tableSQL(db.Statement)
+		in.tables.Delete(name) // so that a mended column is seen
+		return nil, err
+	}
+	t.fits.Store(m, true)
+	return t, nil
+}
+
+// checkMaps stands in for the model that Table(name).Create(map) lacks.
+func (in *installation) checkMaps(db *gorm.DB) error {
+	records := recordsOf(db.Statement)
+	if len(records) == 0 || db.DryRun {
+		return nil
+	}
+	t, err := in.table(db)
+	if err != nil {
+		return err
+	}
+	for name, value := range records[0].entries {
+		if typ, _ := idref.Within(reflect.TypeOf(value)); typ != nil {
+			if err := t.checkColumn(name, typ); err != nil {
+				return err
+			}
+		}
+	}
+	required, err := t.requiredKeys(db.Statement)
+	selected, restricted := db.Statement.SelectAndOmitColumns(true, false)
+	for _, name := range required {
+		for _, r := range records {
+			written := false
+			for entry, value := range r.entries {
+				wanted, named := selected[entry]
+				written = written || value != nil && collision.SameColumn(t.Dialect, entry, name) && (wanted || !named && !restricted)
+			}
+			if !written {
+				return fmt.Errorf("gormtype: column %s.%s: %w: put it in the map, or use Model in place of Table", t.name, name, idtype.ErrZero)
+			}
+		}
+	}
+	return err
+}
+
+// checkKeyIsWritten refuses a Create that leaves out a key for which the database
+// has no value either.
+func (c *creation) checkKeyIsWritten() error {
+	if len(c.records) == 0 || c.records[0].entries == nil && len(c.stmt.Selects)+len(c.stmt.Omits) == 0 {
+		return nil
+	}
+	for _, f := range c.model.ids {
+		if !f.PrimaryKey || f.AutoIncrement {
+			continue
+		}
+		missing := c.omits(f.Field)
+		for _, r := range c.records {
+			missing = missing || r.entries != nil && r.entries[r.entry(f.Field)] == nil
+		}
+		if !missing {
+			continue
+		}
+		required, err := c.table.requiredKeys(c.stmt)
+		if err != nil {
+			return err
+		}
+		for _, name := range required {
+			if collision.SameColumn(c.dialect, name, f.DBName) {
+				return fmt.Errorf("gormtype: %s.%s: %w: it is left out, and its column has no default", c.model.Name, f.Name, idtype.ErrZero)
+			}
+		}
+	}
+	return nil
+}

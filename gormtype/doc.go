@@ -1,0 +1,40 @@
+// Package gormtype makes the types of package idtype safe to use in GORM models, on
+// PostgreSQL, MySQL, MariaDB and SQLite. It imports no database driver.
+//
+//	type User struct {
+//		ID        idtype.ULID[User]
+//		ManagerID *idtype.ULID[User]
+//	}
+//
+//	err := db.Use(gormtype.New())
+//	err = gormtype.AutoMigrate(db, &User{})
+//	err = db.Create(&user).Error // user.ID is set
+//
+// # Generated keys
+//
+// Every form of Create fills a model's own key if it is unset, before the hooks
+// run. It also fills a public ID: a unique field, not a pointer, whose entity is the
+// model and whose type is not the key's. It never fills a reference, a Serial, an
+// OrZero or a field with a default tag. The tags pkid:"generate" and pkid:"-"
+// decide where these rules do not suit. A kind with a worker number needs
+// [WithGenerator].
+//
+// # Collisions
+//
+// A generated key that is taken is replaced, and its row is sent again. It never
+// sets off an upsert, so it cannot overwrite a row or move it to another parent. A
+// key that the caller set is never replaced. After an error, generated keys are
+// unset again. A model with a BeforeSave or BeforeCreate hook is retried only if it
+// is a [RegenerateHook].
+//
+// # Reading
+//
+// An ID may stand alone as a condition, as in db.First(&user, id); use [In] for a
+// list. NULL gives a nil pointer or the zero ID, also in a struct that is used
+// again. A primary key stored as zeros is an idtype.ErrZero.
+//
+// # Columns
+//
+// [AutoMigrate] makes them. An existing one that does not fit its field is refused
+// at the table's first use, or at start-up by [Check].
+package gormtype

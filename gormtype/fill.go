@@ -1,0 +1,255 @@
+package gormtype
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/internal/format"
+)
+
+// creationSetting holds a statement's creation. GORM's saveAssociations copies the
+// settings, which is how an association's statement finds its parent's.
+const creationSetting = "pkid:creation"
+
+// creation remembers which keys a Create generated, from before its hooks until
+// its transaction has ended. An Update has one too, for its associations.
+type creation struct {
+	*installation
+	stmt    *gorm.Statement
+	model   *model
+	table   *table
+	records []*record
+	seen    map[key]struct{} // in a batch, the values that no new key may have
+	selects []string         // the caller's, if keys were added to them
+
+	parent    *creation
+	children  []*creation
+	sent      bool
+	committed bool // what is stored stays, whatever fails later
+}
+
+func begin(stmt *gorm.Statement) *creation {
+	c := &creation{stmt: stmt}
+	if inherited, ok := stmt.Settings.Swap(creationSetting, c); ok {
+		c.parent = inherited.(*creation)
+		c.parent.children = append(c.parent.children, c)
+	}
+	return c
+}
+
+func beginUpdate(db *gorm.DB) {
+	if db.Error == nil && db.Statement.Schema != nil && hasAssociations(db.Statement.Schema) {
+		begin(db.Statement)
+	}
+}
+
+func hasAssociations(s *schema.Schema) bool {
+	r := &s.Relationships
+	return len(r.BelongsTo)+len(r.HasOne)+len(r.HasMany)+len(r.Many2Many) > 0
+}
+
+func creationOf(stmt *gorm.Statement) *creation {
+	if c, ok := stmt.Settings.Load(creationSetting); ok && c.(*creation).stmt == stmt {
+		return c.(*creation)
+	}
+	return nil
+}
+
+// finish clears the generated keys after an error. Save would take them for the
+// keys of stored rows, and overwrite whichever row has one.
+func finish(db *gorm.DB) {
+	c := creationOf(db.Statement)
+	if c == nil {
+		return
+	}
+	db.Statement.Settings.Delete(creationSetting)
+	if c.selects != nil {
+		db.Statement.Selects = c.selects
+	}
+	if db.Error != nil {
+		c.undo(db.Statement.Context)
+	}
+}
+
+func (c *creation) undo(ctx context.Context) {
+	for _, r := range c.records {
+		if !c.committed || !r.stored {
+			r.clear(ctx)
+		}
+	}
+	for _, child := range c.children {
+		child.undo(ctx)
+	}
+}
+
+// fill gives unset keys a value, before the hooks so that they see it.
+func (in *installation) fill(db *gorm.DB) {
+	stmt := db.Statement
+	if db.Error != nil || stmt.SQL.Len() > 0 {
+		return
+	}
+	if stmt.Schema == nil {
+		fail(db, in.checkMaps(db))
+		return
+	}
+	m := in.model(stmt.Schema, db.NamingStrategy)
+	if len(m.ids) == 0 {
+		beginUpdate(db) // its associations may have IDs
+		return
+	}
+	c := begin(stmt)
+	c.installation, c.model, c.records = in, m, recordsOf(stmt)
+	var err error
+	if c.table, err = in.checkedTable(db, m); err == nil {
+		err = c.generate()
+	}
+	fail(db, err)
+}
+
+func (c *creation) generate() error {
+	ctx := c.stmt.Context
+	if len(c.records) > 1 && len(c.model.generated) > 0 {
+		c.seen = make(map[key]struct{}, len(c.records))
+	}
+	for _, f := range c.selectKeys() {
+		// The unset ones are listed first, so that a struct which stands twice in the
+		// batch is not taken for one with the caller's key.
+		unset := make([]*record, 0, 1)
+		for _, r := range c.records {
+			if b, ok := r.bits(ctx, f); ok && b.IsZero() {
+				unset = append(unset, r)
+			} else if ok {
+				c.claim(key{f, b})
+				c.adopt(r, f)
+			}
+		}
+		for _, r := range unset {
+			if r.address() == 0 {
+				return fmt.Errorf("gormtype: cannot set %s.%s: %w", c.model.Name, f.Name, gorm.ErrInvalidValue)
+			}
+			if r.alias = len(unset) > 1 && !r.unset(ctx, f); r.alias {
+				continue
+			}
+			r.keys = append(r.keys, key{field: f})
+			if err := c.draw(r, &r.keys[len(r.keys)-1]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// selectKeys returns the fields to generate, and adds them to a Select that leaves
+// them out. One that the caller omits by name is left to the database.
+func (c *creation) selectKeys() (fields []*idField) {
+	if len(c.stmt.Selects)+len(c.stmt.Omits) == 0 {
+		return c.model.generated
+	}
+	selected, restricted := c.stmt.SelectAndOmitColumns(true, false)
+	for _, f := range slices.Concat(c.model.generated, c.model.supplied) {
+		wanted, named := selected[f.DBName]
+		if restricted && !named {
+			if c.selects == nil {
+				c.selects = c.stmt.Selects
+			}
+			c.stmt.Selects = append(slices.Clip(c.stmt.Selects), f.DBName)
+		}
+		if f.source != nil && (wanted || !named) {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// adopt takes over a key that an outer Create has generated but not yet inserted.
+// A cycle through a belongs-to association brings the row here first.
+func (c *creation) adopt(r *record, f *idField) {
+	for outer := c.parent; outer != nil; outer = outer.parent {
+		if outer.model != c.model || outer.sent {
+			continue
+		}
+		for _, first := range outer.records {
+			if k := first.key(f); k != nil && first.address() == r.address() {
+				r.keys = append(r.keys, *k)
+				first.keys = slices.DeleteFunc(first.keys, func(k key) bool { return k.field == f })
+			}
+		}
+	}
+}
+
+// claim reports whether the value is new to the batch.
+func (c *creation) claim(k key) bool {
+	if c.seen == nil {
+		return true
+	}
+	before := len(c.seen)
+	c.seen[k] = struct{}{}
+	return len(c.seen) > before
+}
+
+// draw gives k a value that no other row of the batch has.
+func (c *creation) draw(r *record, k *key) error {
+	for {
+		var err error
+		if k.bits, err = c.next(k.field); err != nil {
+			return fmt.Errorf("gormtype: generate %s.%s: %w", c.model.Name, k.field.Name, err)
+		}
+		if c.claim(*k) {
+			r.set(c.stmt.Context, k.field, k.bits)
+			return nil
+		}
+		r.attempts++
+		if c.collided(r, k, nil); r.attempts >= c.maxAttempts {
+			return c.exhausted(k.field)
+		}
+	}
+}
+
+func (c *creation) next(f *idField) (format.Bits, error) {
+	b, err := f.source.Next(c.stmt.Context)
+	if err != nil {
+		return b, err
+	}
+	return b, f.typ.Storable(b)
+}
+
+func (c *creation) collided(r *record, k *key, cause error) {
+	c.report(c.stmt.Context, Collision{
+		Table: c.table.name, Column: k.field.DBName, ID: k.field.typ.String(k.bits), Row: r.index, Attempt: r.attempts, Err: cause,
+	})
+}
+
+func (c *creation) exhausted(f *idField) error {
+	return fmt.Errorf("gormtype: %s.%s: %w in %d attempts: check the generator, or raise WithMaxAttempts",
+		c.model.Name, f.Name, ErrExhausted, c.maxAttempts)
+}
+
+// settle runs after the hooks. A key that one of them replaced is the caller's from
+// now on. It reports whether any generated key is left.
+func (c *creation) settle() (generated bool, err error) {
+	ctx := c.stmt.Context
+	for _, r := range c.records {
+		r.keys = slices.DeleteFunc(r.keys, func(k key) bool {
+			b, _ := r.bits(ctx, k.field)
+			return b != k.bits
+		})
+		generated = generated || len(r.keys) > 0
+		for _, f := range c.model.supplied {
+			if r.unset(ctx, f) && !c.omits(f.Field) {
+				return false, fmt.Errorf("gormtype: %s.%s: %w: %s", c.model.Name, f.Name, idtype.ErrZero, f.advice)
+			}
+		}
+	}
+	return generated, nil
+}
+
+func (c *creation) omits(f *schema.Field) bool {
+	selected, restricted := c.stmt.SelectAndOmitColumns(true, false)
+	wanted, named := selected[f.DBName]
+	return named && !wanted || !named && restricted
+}

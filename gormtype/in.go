@@ -1,0 +1,133 @@
+package gormtype
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/idinfo"
+	"github.com/pkid-go/pkid/internal/idref"
+)
+
+// maxParameters is the longest list that In binds on MySQL and SQLite, which allow
+// 65,535 and 32,766 parameters in a statement.
+const maxParameters = 1000
+
+// In returns the condition that a column, such as "id" or "users.org_id", holds one
+// of the IDs. Pass it to Where, Not, Or, Find or Delete.
+//
+// An empty list matches nothing, where GORM would drop the condition. A long one
+// does not meet the limit on parameters. A zero ID is an idtype.ErrZero.
+func In[I idtype.Key[I]](column string, ids []I) clause.Expression {
+	list := idList{column: column, typ: idref.For[I](), ids: make([]format.Bits, len(ids))}
+	for i := range ids {
+		list.ids[i] = format.Load(&ids[i])
+	}
+	return list
+}
+
+type idList struct {
+	column string
+	typ    *idinfo.Type
+	ids    []format.Bits
+}
+
+func (l idList) Build(builder clause.Builder) {
+	if len(l.ids) == 0 {
+		write(builder, "1 = 0")
+	} else {
+		l.build(builder, " = ANY", " IN")
+	}
+}
+
+func (l idList) NegationBuild(builder clause.Builder) {
+	if len(l.ids) == 0 {
+		write(builder, "1 = 1")
+	} else {
+		l.build(builder, " <> ALL", " NOT IN")
+	}
+}
+
+func (l idList) build(builder clause.Builder, arrayOperator, listOperator string) {
+	for i, id := range l.ids {
+		if err := l.typ.Storable(id); err != nil {
+			_ = builder.AddError(fmt.Errorf("gormtype: In(%q): element %d: %w", l.column, i, err))
+			return
+		}
+	}
+	target := clause.Column{Name: l.column}
+	stmt, _ := builder.(*gorm.Statement)
+	if stmt != nil && stmt.Table != "" && !strings.Contains(l.column, ".") {
+		target.Table = clause.CurrentTable
+		if stmt.Schema != nil {
+			if f := stmt.Schema.LookUpField(l.column); f != nil && f.DBName != "" {
+				target.Name = f.DBName
+			}
+		}
+	}
+	builder.WriteQuoted(target)
+	if stmt != nil && column.Dialect(stmt.Name()) == column.Postgres {
+		write(builder, arrayOperator+"(")
+		l.writeArray(builder)
+	} else {
+		write(builder, listOperator+" (")
+		l.writeList(builder)
+	}
+	write(builder, ")")
+}
+
+// writeArray binds the array's text, which every driver and query mode passes on as
+// it is. The cast makes a column of another storage an error.
+func (l idList) writeArray(builder clause.Builder) {
+	text := []byte{'{'}
+	for _, id := range l.ids {
+		if l.typ.Storage == idinfo.Bytes {
+			text = hex.AppendEncode(append(text, `\\x`...), id.AppendBytes(nil, l.typ.Format.Size))
+		} else {
+			text = append(l.typ.AppendStoredText(append(text, '"'), id), '"')
+		}
+		text = append(text, ',')
+	}
+	text[len(text)-1] = '}'
+	builder.AddVar(builder, string(text))
+	switch l.typ.Storage {
+	case idinfo.UUID:
+		write(builder, "::uuid[]")
+	case idinfo.Bytes:
+		write(builder, "::bytea[]")
+	case idinfo.Bigint:
+		write(builder, "::bigint[]")
+	case idinfo.Text, idinfo.PrefixedText: // PostgreSQL infers the column's text type
+	}
+}
+
+// writeList writes a long list as literals. An ID's text has only letters, digits,
+// hyphens and underscores, so it needs no escaping.
+func (l idList) writeList(builder clause.Builder) {
+	for i, id := range l.ids {
+		if i > 0 {
+			write(builder, ",")
+		}
+		switch {
+		case len(l.ids) <= maxParameters:
+			value, _ := l.typ.Value(id) // build has checked it
+			builder.AddVar(builder, value)
+		case l.typ.Storage == idinfo.Bytes:
+			write(builder, "X'"+hex.EncodeToString(id.AppendBytes(nil, l.typ.Format.Size))+"'")
+		case l.typ.Storage == idinfo.Bigint:
+			write(builder, string(l.typ.AppendStoredText(nil, id)))
+		default:
+			write(builder, "'"+string(l.typ.AppendStoredText(nil, id))+"'")
+		}
+	}
+}
+
+func write(builder clause.Builder, text string) {
+	_, _ = builder.WriteString(text) // to a strings.Builder
+}

@@ -1,0 +1,202 @@
+package gormtype
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/schema"
+
+	"github.com/pkid-go/pkid/internal/column"
+)
+
+// AutoMigrate is db.AutoMigrate with the right column for each ID field in the
+// database at hand, in join tables too. It works with or without the plugin.
+//
+// It never changes the type of an existing ID column. One that fits stays as it is.
+// One that does not is an idtype.ErrStorage, returned before any change, where GORM
+// would convert it with a cast that can store an ID's text as bytes.
+func AutoMigrate(db *gorm.DB, models ...any) error {
+	d, err := dialectOf(db)
+	if err != nil {
+		return err
+	}
+	schemas, err := parse(db, models)
+	if err != nil {
+		return err
+	}
+	m := migration{db: db, dialect: d, ids: map[*schema.Field]*idField{}, parents: map[*schema.Field]*schema.Field{}, existing: map[*schema.Field]string{}}
+	if err := m.survey(withRelated(schemas, true)); err != nil {
+		return err
+	}
+	if p, ok := db.Plugins[pluginName].(*plugin); ok {
+		defer p.migrations.Add(1)
+	}
+	defer m.declare()()
+	if err := db.AutoMigrate(models...); err != nil {
+		return err
+	}
+	// A type tag may have made a column that does not fit.
+	var faults []error
+	for _, s := range m.created {
+		t, err := tableOf(db, d, s)
+		if err != nil {
+			return err
+		}
+		faults = append(faults, t.checkFields(idFields(s)))
+	}
+	return errors.Join(faults...)
+}
+
+type migration struct {
+	db      *gorm.DB
+	dialect column.Dialect
+
+	ids      map[*schema.Field]*idField
+	parents  map[*schema.Field]*schema.Field // what a foreign key refers to
+	existing map[*schema.Field]string        // the types of the ID columns that are there
+	created  []*schema.Schema                // those with an ID column still to make
+}
+
+func (m *migration) survey(schemas []*schema.Schema) error {
+	var faults []error
+	for _, s := range schemas {
+		for _, relation := range relations(s) {
+			for _, ref := range relation.References {
+				// A polymorphic column has the type of the owner that GORM parsed last.
+				if ref.PrimaryKey != nil && (relation.Polymorphic == nil || ref.ForeignKey.DataType == ref.PrimaryKey.DataType) {
+					m.parents[ref.ForeignKey] = ref.PrimaryKey
+				}
+			}
+		}
+		fields := idFields(s)
+		if len(fields) == 0 {
+			continue
+		}
+		t, err := tableOf(m.db, m.dialect, s)
+		if err != nil {
+			return err
+		}
+		faults = append(faults, t.checkFields(fields))
+		complete := true
+		for _, f := range fields {
+			m.ids[f.Field] = f
+			if t.Column(f.DBName) == nil {
+				complete = false
+			} else if m.existing[f.Field], err = m.declaration(t, f.DBName); err != nil {
+				return fmt.Errorf("gormtype: read the catalog for %s: %w", t.name, err)
+			}
+		}
+		if !complete {
+			m.created = append(m.created, s)
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// declaration spells an existing column's type so that Migrator.MigrateColumn finds
+// nothing to alter. On PostgreSQL that takes the catalog's name: bpchar, not char.
+func (m *migration) declaration(t *table, name string) (declared string, err error) {
+	c := t.Column(name).Type
+	switch m.dialect {
+	case column.MySQL:
+		// A new foreign key must have its parent's collation.
+		stmt := m.db.Statement
+		err = stmt.ConnPool.QueryRowContext(stmt.Context, `SELECT CONCAT(COLUMN_TYPE, COALESCE(CONCAT(' COLLATE ', COLLATION_NAME), ''))
+			FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ?`, t.Schema, t.Name, name).Scan(&declared)
+		return declared, err
+	case column.Postgres:
+		if spelled, ok := map[string]string{"int2": "smallint", "int4": "integer", "int8": "bigint"}[c.Type]; ok {
+			return spelled, nil
+		}
+	case column.SQLite:
+	}
+	return c.String(), nil
+}
+
+// declare gives the fields their column types, and returns a function that takes
+// them back. A field's GormDataType cannot see the dialect, and GormDBDataType
+// would make idtype import GORM.
+func (m *migration) declare() (undo func()) {
+	type setting struct {
+		dataType               schema.DataType
+		size                   int
+		notNull, autoIncrement bool
+	}
+	settings := map[*schema.Field]setting{}
+	for f, id := range m.ids {
+		// SQLite lets a primary key be NULL unless told otherwise.
+		s := setting{dataType: m.typeOf(f, 0), notNull: f.NotNull || f.PrimaryKey && m.dialect == column.SQLite && !id.typ.Serial}
+		if f.AutoIncrement && id.typ.Serial && m.parents[f] == nil {
+			s.dataType, s.size, s.autoIncrement = f.DataType, f.Size, true
+			if bits := serialBits(f); bits > 0 {
+				s.dataType, s.size = schema.Int, bits
+			}
+		}
+		settings[f] = s
+	}
+	for f, parent := range m.parents {
+		// GORM has copied the key's PostgreSQL type into a reference of another Go type.
+		if id := m.ids[parent]; m.ids[f] == nil && id != nil && !id.typ.Serial {
+			settings[f] = setting{m.typeOf(parent, 0), f.Size, f.NotNull, f.AutoIncrement}
+		}
+	}
+	swap := func() {
+		for f, s := range settings {
+			settings[f] = setting{f.DataType, f.Size, f.NotNull, f.AutoIncrement}
+			f.DataType, f.Size, f.NotNull, f.AutoIncrement = s.dataType, s.size, s.notNull, s.autoIncrement
+		}
+	}
+	swap()
+	return swap
+}
+
+// typeOf returns the type of an ID field's column, without auto-increment.
+func (m *migration) typeOf(f *schema.Field, depth int) schema.DataType {
+	id := m.ids[f]
+	declared, exists := m.existing[f]
+	// Of the text columns that PostgreSQL can join, a new one should be the sorted kind.
+	inherited := depth > 0 && m.dialect == column.Postgres && !id.typ.Serial
+	if exists && !inherited {
+		return schema.DataType(declared)
+	}
+	if parent := m.ids[m.parents[f]]; parent != nil && depth < len(m.ids) &&
+		parent.typ.Storage == id.typ.Storage && parent.typ.StoredLen() == id.typ.StoredLen() {
+		return m.typeOf(parent.Field, depth+1)
+	}
+	if bits := serialBits(f); id.typ.Serial && bits > 0 {
+		switch {
+		case m.dialect == column.SQLite || bits > 16 && bits <= 32:
+			return "integer"
+		case bits <= 16:
+			return "smallint"
+		}
+		return "bigint"
+	}
+	if tagged := f.TagSettings["TYPE"]; tagged != "" {
+		if strings.EqualFold(tagged, "int") {
+			return "integer"
+		}
+		return schema.DataType(tagged)
+	}
+	name, _ := column.Type(id.typ, m.dialect) // survey has refused a type without one
+	return schema.DataType(name)
+}
+
+// serialBits returns the width that a field's tags ask for, or 0 for a type that it
+// does not know. GORM's dialectors size an auto-increment column by the Go type,
+// whatever its type tag says.
+func serialBits(f *schema.Field) int {
+	switch strings.ToLower(f.TagSettings["TYPE"]) {
+	case "":
+		return f.Size
+	case "smallint", "int2", "smallserial":
+		return 16
+	case "int", "integer", "int4", "serial":
+		return 32
+	case "bigint", "int8", "bigserial":
+		return 64
+	}
+	return 0
+}

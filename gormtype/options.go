@@ -1,0 +1,121 @@
+package gormtype
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/format"
+	"github.com/pkid-go/pkid/internal/generate"
+	"github.com/pkid-go/pkid/internal/idref"
+)
+
+const defaultMaxAttempts = 5
+
+// Option configures the plugin. A bad one makes db.Use fail. Each may be given
+// once, and [WithGenerator] once for each kind.
+type Option struct {
+	name       string
+	repeatable bool
+	apply      func(*config) error
+}
+
+type config struct {
+	sources     map[*format.Spec]generate.Source
+	maxAttempts int
+	onCollision func(context.Context, Collision)
+	logger      *slog.Logger
+}
+
+func configure(options []Option) (config, error) {
+	c := config{sources: map[*format.Spec]generate.Source{}, maxAttempts: defaultMaxAttempts}
+	given := map[string]bool{}
+	for _, option := range options {
+		if option.apply == nil {
+			continue
+		}
+		if given[option.name] && !option.repeatable {
+			return c, fmt.Errorf("gormtype: %s is given twice", option.name)
+		}
+		given[option.name] = true
+		if err := option.apply(&c); err != nil {
+			return c, fmt.Errorf("gormtype: %s: %w", option.name, err)
+		}
+	}
+	return c, nil
+}
+
+// WithGenerator draws every key of the generator's kind from it. A kind that
+// idtype.New does not accept needs one, unless the caller sets each key.
+func WithGenerator[K kind.Kind[K]](generator kind.Generator[K]) Option {
+	return Option{name: "WithGenerator", repeatable: true, apply: func(c *config) error {
+		spec := idref.Spec[K]()
+		switch {
+		case generator == nil:
+			return errors.New("the generator is nil")
+		case c.sources[spec] != nil:
+			return fmt.Errorf("the kind %s has two generators", spec.Name)
+		}
+		c.sources[spec] = idref.Source(generator)
+		return spec.Err
+	}}
+}
+
+// WithMaxAttempts sets how many IDs are tried for one row, the first included,
+// before [ErrExhausted]. The default is 5.
+func WithMaxAttempts(n int) Option {
+	return Option{name: "WithMaxAttempts", apply: func(c *config) error {
+		if n < 1 {
+			return fmt.Errorf("%d is less than 1", n)
+		}
+		c.maxAttempts = n
+		return nil
+	}}
+}
+
+// Collision is a generated ID that turned out to be taken.
+type Collision struct {
+	Table, Column string
+	ID            string // the text form
+	Row           int    // the row's index in its batch
+	Attempt       int    // 1 for the row's first ID
+
+	// Err is the driver's error. It is nil if the database skipped the row without
+	// one, or if another row of the batch had the ID.
+	Err error
+}
+
+// WithOnCollision calls report for each collision, the last before an error
+// included. It runs on the inserting goroutine, perhaps inside a transaction.
+func WithOnCollision(report func(context.Context, Collision)) Option {
+	return Option{name: "WithOnCollision", apply: func(c *config) error {
+		if report == nil {
+			return errors.New("the function is nil")
+		}
+		c.onCollision = report
+		return nil
+	}}
+}
+
+// WithLogger logs each collision as a warning. By default nothing is logged.
+func WithLogger(logger *slog.Logger) Option {
+	return Option{name: "WithLogger", apply: func(c *config) error {
+		if logger == nil {
+			return errors.New("the logger is nil")
+		}
+		c.logger = logger
+		return nil
+	}}
+}
+
+func (c *config) report(ctx context.Context, event Collision) {
+	if c.logger != nil {
+		c.logger.WarnContext(ctx, "gormtype: generated ID is taken",
+			"table", event.Table, "column", event.Column, "id", event.ID, "row", event.Row, "attempt", event.Attempt)
+	}
+	if c.onCollision != nil {
+		c.onCollision(ctx, event)
+	}
+}

@@ -1,0 +1,91 @@
+package gormtype
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/callbacks"
+
+	"github.com/pkid-go/pkid/internal/column"
+)
+
+const pluginName = "pkid"
+
+// New returns the plugin, for db.Use. One plugin may serve several databases.
+func New(options ...Option) gorm.Plugin {
+	p := &plugin{}
+	p.config, p.err = configure(options)
+	return p
+}
+
+type plugin struct {
+	config
+	err error
+
+	// migrations counts calls of AutoMigrate, each of which outdates what is known
+	// of the tables.
+	migrations atomic.Int64
+}
+
+// installation is the plugin on one database.
+type installation struct {
+	*plugin
+	dialect    column.Dialect
+	gormCreate func(*gorm.DB)
+
+	models sync.Map // *schema.Schema to *model
+	tables sync.Map // the name in SQL to *table
+}
+
+func (*plugin) Name() string { return pluginName }
+
+func (p *plugin) Initialize(db *gorm.DB) error {
+	if p.err != nil {
+		return p.err
+	}
+	dialect, err := dialectOf(db)
+	if err != nil {
+		return err
+	}
+	all := db.Callback()
+	create, query, update, remove := all.Create(), all.Query(), all.Update(), all.Delete()
+	if reflect.ValueOf(query.Get("gorm:query")).Pointer() != reflect.ValueOf(callbacks.Query).Pointer() {
+		return errors.New("gormtype: another plugin has replaced the callback gorm:query: install gormtype before it")
+	}
+	in := &installation{plugin: p, dialect: dialect, gormCreate: create.Get("gorm:create")}
+	return errors.Join(
+		create.Before("gorm:before_create").Register("pkid:fill", in.fill),
+		create.Replace("gorm:create", in.create),
+		create.Register("pkid:finish", finish),
+
+		query.Before("gorm:query").Register("pkid:check", in.check),
+		query.Replace("gorm:query", in.query),
+		all.Row().Before("gorm:row").Register("pkid:check", in.check),
+
+		update.Before("gorm:before_update").Register("pkid:check", in.check),
+		update.Before("gorm:save_before_associations").Register("pkid:begin", beginUpdate),
+		update.Replace("gorm:update", in.clearingReturned(update.Get("gorm:update"))),
+		update.Register("pkid:finish", finish),
+
+		remove.Before("gorm:before_delete").Register("pkid:check", in.check),
+		remove.Replace("gorm:delete", in.clearingReturned(remove.Get("gorm:delete"))),
+	)
+}
+
+func dialectOf(db *gorm.DB) (column.Dialect, error) {
+	switch d := column.Dialect(db.Name()); d {
+	case column.Postgres, column.MySQL, column.SQLite:
+		return d, nil
+	default:
+		return "", fmt.Errorf("gormtype: PostgreSQL, MySQL, MariaDB and SQLite are supported, not %q", d)
+	}
+}
+
+// fail ends the statement with err, if there is one.
+func fail(db *gorm.DB, err error) {
+	_ = db.AddError(err) // it returns db.Error
+}

@@ -1,0 +1,296 @@
+package gormtype
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/callbacks"
+	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
+
+	"github.com/pkid-go/pkid/internal/column"
+	"github.com/pkid-go/pkid/internal/format"
+)
+
+const (
+	onConflictClause = "ON CONFLICT"
+	returningClause  = "RETURNING"
+
+	// trackTimeSetting is set by Save of a slice and by FullSaveAssociations.
+	// callbacks.ConvertToCreateValues consumes it.
+	trackTimeSetting = "gorm:update_track_time"
+)
+
+// original is what sending changes in the caller's statement.
+type original struct {
+	dest                any
+	value               reflect.Value
+	conflict, returning clause.Expression
+	saving              bool
+	sentAt              time.Time // of the last statement
+	sentErr             error
+}
+
+func originalOf(stmt *gorm.Statement) original {
+	_, saving := stmt.Get(trackTimeSetting)
+	return original{
+		dest: stmt.Dest, value: stmt.ReflectValue, saving: saving,
+		conflict: stmt.Clauses[onConflictClause].Expression, returning: stmt.Clauses[returningClause].Expression,
+	}
+}
+
+func (o *original) restore(stmt *gorm.Statement) {
+	stmt.Dest, stmt.ReflectValue = o.dest, o.value
+	setClause(stmt, onConflictClause, o.conflict)
+	setClause(stmt, returningClause, o.returning)
+}
+
+func (o *original) single() bool {
+	return o.value.Kind() == reflect.Struct || o.value.Kind() == reflect.Map
+}
+
+func setClause(stmt *gorm.Statement, name string, expression clause.Expression) {
+	if expression == nil {
+		delete(stmt.Clauses, name)
+		return
+	}
+	c := stmt.Clauses[name]
+	c.Name, c.Expression = name, expression
+	stmt.Clauses[name] = c
+}
+
+// send runs one INSERT, and returns the rows with a generated key that it did not store.
+func (in *insertion) send(b *batch) (skipped []*record, err error) {
+	in.prepare(b)
+	db := in.db
+	if len(b.fields) > 0 && (b.lenient || b.returning) {
+		in.build(b)
+	}
+	switch {
+	case db.Error != nil:
+	case b.returning:
+		skipped, db.Error = in.queryReturning(b)
+	default:
+		in.gormCreate(db)
+	}
+	if err, db.Error, in.original.sentErr = db.Error, nil, db.Error; err != nil {
+		return nil, err
+	}
+	in.affected += db.RowsAffected
+	switch {
+	case b.returning || len(b.fields) == 0:
+		return skipped, nil
+	case b.lenient:
+		return in.absent(b.rows, b.fields[0])
+	case b.conflict != nil && db.RowsAffected == 0:
+		return slices.Clone(b.rows), nil
+	}
+	return nil, nil
+}
+
+// prepare points the statement at the batch.
+func (in *insertion) prepare(b *batch) {
+	stmt := in.stmt
+	if stmt.SQL.Len() > 0 {
+		in.trace()
+		stmt.SQL.Reset()
+		stmt.Vars = nil
+		in.original.restore(stmt)
+		if in.original.saving {
+			stmt.Settings.Store(trackTimeSetting, true)
+		}
+	}
+	in.db.RowsAffected, in.original.sentAt = 0, time.Now()
+	if b.conflict != nil {
+		setClause(stmt, onConflictClause, *b.conflict)
+	} else if _, upsert := onConflict(stmt); upsert {
+		setClause(stmt, onConflictClause, nil)
+	}
+	if len(b.rows) == len(in.records) {
+		return
+	}
+	element := reflect.PointerTo(in.model.ModelType)
+	if b.rows[0].entries != nil {
+		element = reflect.TypeFor[map[string]any]()
+	}
+	part := reflect.New(reflect.SliceOf(element))
+	for _, r := range b.rows {
+		if r.entries != nil {
+			part.Elem().Set(reflect.Append(part.Elem(), r.value))
+		} else {
+			part.Elem().Set(reflect.Append(part.Elem(), r.value.Addr()))
+		}
+	}
+	stmt.Dest, stmt.ReflectValue = part.Interface(), part.Elem()
+	if in.original.returning != nil {
+		// After RETURNING *, gorm.Scan would fill new structs in place of the caller's.
+		setClause(stmt, returningClause, clause.Returning{Columns: in.returnedColumns()})
+	}
+}
+
+// trace logs a statement that another follows. GORM logs only the last.
+func (in *insertion) trace() {
+	db := in.db
+	db.Logger.Trace(in.stmt.Context, in.original.sentAt, func() (string, int64) {
+		text, vars := in.stmt.SQL.String(), in.stmt.Vars
+		if filter, ok := db.Logger.(gorm.ParamsFilter); ok {
+			text, vars = filter.ParamsFilter(in.stmt.Context, text, vars...)
+		}
+		return db.Explain(text, vars...), db.RowsAffected
+	}, in.original.sentErr)
+}
+
+// build writes the SQL as callbacks.Create would, which offers no step between
+// expanding the upsert and writing it.
+func (in *insertion) build(b *batch) {
+	stmt := in.stmt
+	if !stmt.Unscoped {
+		for _, c := range in.model.CreateClauses {
+			stmt.AddClause(c)
+		}
+	}
+	stmt.AddClauseIfNotExists(clause.Insert{})
+	stmt.AddClause(callbacks.ConvertToCreateValues(stmt))
+	if conflict, ok := onConflict(stmt); ok && b.lenient {
+		stmt.AddClause(in.guard(conflict, b.fields))
+	}
+	if b.returning {
+		// The generated columns come first, where queryReturning looks for them.
+		var columns []clause.Column
+		for _, f := range b.fields {
+			columns = append(columns, clause.Column{Name: f.DBName})
+		}
+		for _, c := range in.returnedColumns() {
+			if !slices.Contains(columns, c) {
+				columns = append(columns, c)
+			}
+		}
+		setClause(stmt, returningClause, clause.Returning{Columns: columns})
+	}
+	stmt.Build(stmt.BuildClauses...)
+}
+
+// returnedColumns returns those that GORM would read back.
+func (in *insertion) returnedColumns() (columns []clause.Column) {
+	fields := in.model.FieldsWithDefaultDBValue
+	if asked, ok := in.original.returning.(clause.Returning); ok {
+		if len(asked.Columns) > 0 && asked.Columns[0].Name != "*" {
+			return asked.Columns
+		}
+		fields = nil
+		for _, name := range in.model.DBNames {
+			if in.table.Name == "" || in.table.Column(name) != nil {
+				fields = append(fields, in.model.FieldsByDBName[name])
+			}
+		}
+	}
+	for _, f := range fields {
+		if f.Readable {
+			columns = append(columns, clause.Column{Name: f.DBName})
+		}
+	}
+	return columns
+}
+
+// queryReturning runs the statement and gives each returned row to its record.
+// gorm.Scan goes by position, which is wrong once a row has been skipped.
+func (in *insertion) queryReturning(b *batch) (skipped []*record, err error) {
+	fields, results, err := in.readReturned(len(b.rows))
+	if err != nil {
+		return nil, err
+	}
+	ctx, lead := in.stmt.Context, b.fields[0]
+	leadOf := func(result []any) format.Bits {
+		bits, _ := bitsOf(lead.typ, reflect.ValueOf(result[0]))
+		return bits
+	}
+	in.db.RowsAffected = int64(len(results))
+	if len(results) != len(b.rows) {
+		byKey := make(map[format.Bits][][]any, len(results))
+		for _, result := range results {
+			byKey[leadOf(result)] = append(byKey[leadOf(result)], result)
+		}
+		results = make([][]any, len(b.rows))
+		for i, r := range b.rows {
+			if bits, _ := r.bits(ctx, lead); len(byKey[bits]) > 0 {
+				results[i], byKey[bits] = byKey[bits][0], byKey[bits][1:]
+			}
+		}
+	}
+	// MariaDB also returns the rows that it left alone.
+	returnsAll := in.dialect == column.MySQL && b.conflict != nil && b.conflict.DoNothing
+	from := len(b.fields)
+	if b.lenient {
+		from = 0 // the row may be an older one, with keys of its own
+	}
+	for i, r := range b.rows {
+		if results[i] == nil {
+			skipped = append(skipped, r)
+			continue
+		}
+		if returnsAll && leadOf(results[i]) != r.key(lead).bits {
+			in.db.RowsAffected--
+		}
+		for j := from; j < len(fields); j++ {
+			if err := in.assign(r, fields[j], results[i][j]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return skipped, nil
+}
+
+// readReturned returns the field of each column, which may be nil, and for each row
+// the destinations that it was scanned into.
+func (in *insertion) readReturned(expected int) (fields []*schema.Field, results [][]any, err error) {
+	rows, err := in.stmt.ConnPool.QueryContext(in.stmt.Context, in.stmt.SQL.String(), in.stmt.Vars...)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer rows.Close()
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
+		fields = append(fields, in.model.LookUpField(name))
+	}
+	results = make([][]any, 0, expected)
+	for rows.Next() {
+		result := make([]any, len(fields))
+		for i, f := range fields {
+			if f != nil {
+				result[i] = f.NewValuePool.Get()
+			} else {
+				result[i] = new(any)
+			}
+		}
+		if err := rows.Scan(result...); err != nil {
+			return nil, nil, err
+		}
+		results = append(results, result)
+	}
+	return fields, results, rows.Err()
+}
+
+func (in *insertion) assign(r *record, f *schema.Field, scanned any) error {
+	if f == nil || !f.Readable {
+		return nil
+	}
+	ctx, target := in.stmt.Context, r.value
+	if r.entries != nil {
+		target = reflect.New(in.model.ModelType).Elem()
+	}
+	if in.model.field(f) != nil {
+		f.ReflectValueOf(ctx, target).SetZero() // GORM's setter skips NULL
+	}
+	if err := f.Set(ctx, target, scanned); err != nil {
+		return err
+	}
+	if r.entries != nil {
+		r.entries[r.entry(f)] = f.ReflectValueOf(ctx, target).Interface()
+	}
+	return nil
+}
