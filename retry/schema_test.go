@@ -22,14 +22,6 @@ const (
 	old   = "INSERT INTO @ (id, email) VALUES (1, 'old')"
 )
 
-// collide inserts a row and then a batch, each meeting the ID 1 once.
-func collide(f *retrytest.Fixture, options ...retry.Option) {
-	table := f.Using(retrytest.Script[kind.Int64](1, 2, 3, 1, 4, 5), options...)
-	f.MustInsert(table, []string{"a"}, 2)
-	f.MustInsert(table, []string{"b", "c", "d"}, 3, 5, 4)
-	f.Want(2, map[string]int64{"old": 1, "a": 2, "b": 3, "c": 5, "d": 4})
-}
-
 func TestKeysOfEveryShape(t *testing.T) {
 	t.Parallel()
 	d := open(t)
@@ -59,7 +51,7 @@ func TestKeysOfEveryShape(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			retrytest.Each(t, d.paths(), func(t *testing.T, target retrytest.Target) {
-				collide(retrytest.NewFixture(t, target, statements...))
+				retrytest.NewFixture(t, target, statements...).Collide()
 			})
 		})
 	}
@@ -89,7 +81,7 @@ func TestWithSchema(t *testing.T) {
 		defer f.Exec("DROP SCHEMA " + quoted + " CASCADE")
 		_, err := f.Insert(f.Drawing(1), "into the view")
 		retrytest.WantError(t, err, retry.ErrNoKey)
-		collide(f, retry.WithSchema(schema))
+		f.Collide(retry.WithSchema(schema))
 	})
 }
 
@@ -123,7 +115,7 @@ func TestDeferredKey(t *testing.T) {
 	retrytest.Each(t, open(t).targets(), func(t *testing.T, target retrytest.Target) {
 		f := retrytest.NewFixture(t, target, "CREATE TABLE @ (id bigint PRIMARY KEY INITIALLY DEFERRED, email text)", old)
 		if !target.InTx {
-			collide(f)
+			f.Collide()
 			return
 		}
 		// The caller asked for the check at its own commit, and gets it there.
@@ -138,7 +130,7 @@ const log = "CREATE TABLE @_log (id bigint, email text)"
 // beforeTrigger checks that what a trigger wrote for a taken ID is undone.
 func beforeTrigger(t *testing.T, target retrytest.Target) {
 	f := retrytest.NewFixture(t, target, users, log, trigger("BEFORE", "INSERT INTO @_log VALUES (NEW.id, NEW.email);\nRETURN NEW"))
-	collide(f)
+	f.Collide()
 	if got := f.Stored("@_log"); !maps.Equal(got, map[string]int64{"a": 2, "b": 3, "c": 5, "d": 4}) {
 		t.Errorf("the trigger's log holds %v", got)
 	}
@@ -251,7 +243,7 @@ func TestRestrictedRole(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			retrytest.Each(t, restricted.paths(), func(t *testing.T, target retrytest.Target) {
 				f := retrytest.NewFixture(t, target, users, grants)
-				collide(f)
+				f.Collide()
 				_, err := f.Insert(f.Drawing(9, 10), "a")
 				retrytest.WantDuplicate(t, err)
 			})
@@ -262,7 +254,7 @@ func TestRestrictedRole(t *testing.T) {
 func TestRepeatableRead(t *testing.T) {
 	t.Parallel()
 	target := open(t).pgxTx(pgx.RepeatableRead)
-	collide(retrytest.NewFixture(t, target, users))
+	retrytest.NewFixture(t, target, users).Collide()
 
 	// The catalog lookup has taken the snapshot by the time the generator runs.
 	f := retrytest.NewFixture(t, target, users)

@@ -82,7 +82,7 @@ func TestEmbeddedHandleAndLogger(t *testing.T) {
 	embedded := d.target("embedded", false, func(_ context.Context, do work) error { return do(retry.Postgres(struct{ *sql.DB }{d.sql})) })
 	f := retrytest.NewFixture(t, embedded, users)
 	var logged bytes.Buffer
-	collide(f, retry.WithLogger(slog.New(slog.NewTextHandler(&logged, nil))))
+	f.Collide(retry.WithLogger(slog.New(slog.NewTextHandler(&logged, nil))))
 	if want := f.Expand("table=@ column=id id=1 row=1 attempt=1"); strings.Count(logged.String(), "WARN") != 2 || !strings.Contains(logged.String(), want) {
 		t.Errorf("the log lacks %q:\n%s", want, &logged)
 	}

@@ -20,13 +20,6 @@ const (
 	other = "CREATE TABLE @_other (id bigint PRIMARY KEY); INSERT INTO @_other VALUES (9)"
 )
 
-func collide(f *retrytest.Fixture, options ...retry.Option) {
-	table := f.Using(retrytest.Script[kind.Int64](1, 2, 3, 1, 4, 5), options...)
-	f.MustInsert(table, []string{"a"}, 2)
-	f.MustInsert(table, []string{"b", "c", "d"}, 3, 5, 4)
-	f.Want(2, map[string]int64{"old": 1, "a": 2, "b": 3, "c": 5, "d": 4})
-}
-
 func onEveryHandle(t *testing.T, test func(*testing.T, retrytest.Target), databases ...database) {
 	each(t, func(t *testing.T, d database) { retrytest.Each(t, d.targets(t), test) }, databases...)
 }
@@ -53,7 +46,7 @@ func TestKeysOfEveryShape(t *testing.T) {
 	}
 	onEveryHandle(t, func(t *testing.T, target retrytest.Target) {
 		for _, table := range tables[target.Dialect] {
-			collide(retrytest.NewFixture(t, target, table, old))
+			retrytest.NewFixture(t, target, table, old).Collide()
 		}
 	}, libpq, mysqlDB, mariaDB, sqlite)
 }
@@ -87,7 +80,7 @@ func TestTriggerThatViolatesAnotherKey(t *testing.T) {
 		retrytest.WantDuplicate(t, err)
 		_, err = f.Insert(f.Drawing(8, 9, 10), "a", "b")
 		retrytest.WantDuplicate(t, err)
-		collide(f)
+		f.Collide()
 	}, libpq, mysqlDB, mariaDB, sqlite)
 }
 
@@ -104,14 +97,14 @@ func TestSQLiteTriggers(t *testing.T) {
 		f.Want(0, map[string]int64{"old": 1})
 
 		// OR ABORT, where it is not needed, would override the trigger's OR IGNORE.
-		collide(retrytest.NewFixture(t, target, users, other, "CREATE TRIGGER @_t AFTER INSERT ON @ BEGIN INSERT OR IGNORE INTO @_other VALUES (9);\nEND"))
+		retrytest.NewFixture(t, target, users, other, "CREATE TRIGGER @_t AFTER INSERT ON @ BEGIN INSERT OR IGNORE INTO @_other VALUES (9);\nEND").Collide()
 	}, sqlite)
 }
 
 func TestMySQLTriggerThatChangesTheID(t *testing.T) {
 	onEveryHandle(t, func(t *testing.T, target retrytest.Target) {
 		f := retrytest.NewFixture(t, target, users, "CREATE TRIGGER @_t BEFORE INSERT ON @ FOR EACH ROW SET NEW.id = IF(NEW.email = 'moved', 100, NEW.id)")
-		collide(f)
+		f.Collide()
 		_, err := f.Insert(f.Drawing(9, 10), "moved")
 		retrytest.WantError(t, err, retry.ErrIntercepted)
 	}, mysqlDB, mariaDB)

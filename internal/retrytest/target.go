@@ -220,3 +220,13 @@ func (f *Fixture) Want(collisions int, rows map[string]int64) {
 		f.t.Errorf("got %d collisions, want %d: %.300s", len(f.Collisions), collisions, fmt.Sprint(f.Collisions))
 	}
 }
+
+// Collide inserts a row and then a batch into a table that holds only the row
+// (1, 'old'). Each must meet that ID once, and get past it.
+func (f *Fixture) Collide(options ...retry.Option) {
+	f.t.Helper()
+	table := f.Using(Script[kind.Int64](1, 2, 3, 1, 4, 5), options...)
+	f.MustInsert(table, []string{"a"}, 2)
+	f.MustInsert(table, []string{"b", "c", "d"}, 3, 5, 4)
+	f.Want(2, map[string]int64{"old": 1, "a": 2, "b": 3, "c": 5, "d": 4})
+}
