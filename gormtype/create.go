@@ -93,7 +93,8 @@ func (in *insertion) storeAtomically(batches []batch) error {
 	}
 	in.stmt.ConnPool, in.inTx, in.committed = tx.Statement.ConnPool, true, false
 	defer tx.Rollback()
-	if err := in.storeAll(batches); err != nil {
+	// Inside a transaction the batches need another plan.
+	if err := in.storeAll(in.batches()); err != nil {
 		return err
 	}
 	err := tx.Commit().Error

@@ -1,0 +1,66 @@
+// Package gorm_test runs gormtype's suite on the databases and settings that the
+// root module's tests leave out.
+package gorm_test
+
+import (
+	"net/url"
+	"testing"
+
+	"github.com/glebarez/sqlite"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/lib/pq"
+	"gorm.io/driver/mysql"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+
+	"github.com/pkid-go/pkid/compat/internal/servers"
+	"github.com/pkid-go/pkid/internal/gormsuite"
+	"github.com/pkid-go/pkid/internal/pgtest"
+	"github.com/pkid-go/pkid/pgxcodec"
+)
+
+func TestMain(m *testing.M) { servers.Main(m) }
+
+func bothWays(t *testing.T, open func(*testing.T) gorm.Dialector) {
+	t.Run("plain", func(t *testing.T) { gormsuite.Run(t, gormsuite.Database{New: open}) })
+	t.Run("translated", func(t *testing.T) { gormsuite.Run(t, gormsuite.Database{New: open, TranslateError: true}) })
+}
+
+// lax turns strict mode off, so that the server refuses nothing on the plugin's behalf.
+var lax = "&sql_mode=" + url.QueryEscape("''")
+
+func TestMySQL(t *testing.T) {
+	bothWays(t, func(t *testing.T) gorm.Dialector { return mysql.Open(servers.MySQL(t) + lax) })
+}
+
+func TestMariaDB(t *testing.T) {
+	bothWays(t, func(t *testing.T) gorm.Dialector { return mysql.Open(servers.MariaDB(t) + lax) })
+}
+
+func TestSQLite(t *testing.T) {
+	// A transaction that reads before it writes cannot wait for another writer.
+	bothWays(t, func(t *testing.T) gorm.Dialector { return sqlite.Open(servers.SQLite(t) + "&_txlock=immediate") })
+}
+
+func TestPgBouncer(t *testing.T) {
+	gormsuite.Run(t, gormsuite.Database{New: func(t *testing.T) gorm.Dialector {
+		return postgres.New(postgres.Config{DSN: pgtest.Bouncer(t, pgtest.URL(t)), PreferSimpleProtocol: true})
+	}})
+}
+
+func TestPostgresWithCodecs(t *testing.T) {
+	gormsuite.Run(t, gormsuite.Database{TranslateError: true, PrepareStmt: true, New: func(t *testing.T) gorm.Dialector {
+		config, err := pgx.ParseConfig(pgtest.URL(t))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return postgres.New(postgres.Config{Conn: stdlib.OpenDB(*config, stdlib.OptionAfterConnect(pgxcodec.AfterConnect))})
+	}})
+}
+
+func TestLibPQ(t *testing.T) {
+	gormsuite.Run(t, gormsuite.Database{New: func(t *testing.T) gorm.Dialector {
+		return postgres.New(postgres.Config{DriverName: "postgres", DSN: pgtest.URL(t)})
+	}})
+}
