@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
@@ -33,8 +34,18 @@ func parseDSN(dsn string) (*pgx.ConnConfig, error) {
 		return nil, errors.New("--dsn is required, such as postgres://app@localhost/shop")
 	}
 	config, err := pgx.ParseConfig(dsn)
-	if err != nil {
+	if err != nil || spilled(dsn, config) {
 		return nil, errors.New("--dsn is not a valid PostgreSQL URL or list of key=value pairs: check the port, sslmode and certificate files, and percent-encode special characters in a password")
 	}
 	return config, nil
+}
+
+// spilled reports whether a password with a bare @ or / was cut there. Its rest
+// then passes for the host or the database, which connection errors print.
+func spilled(dsn string, config *pgx.ConnConfig) bool {
+	if !strings.Contains(dsn, "://") {
+		return false
+	}
+	socket := strings.HasPrefix(config.Host, "/") || strings.HasPrefix(config.Host, "@")
+	return !socket && strings.Contains(config.Host, "@") || strings.Contains(config.Database, "@") && !strings.Contains(dsn, "%40")
 }
