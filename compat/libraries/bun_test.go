@@ -38,7 +38,7 @@ func (c bunClient) Among(ctx context.Context, table string, ids, dest any) error
 	return c.Column(ctx, table, "id", dest, "id IN (?) AND id = ANY(?)", bun.List(ids), pgdialect.Array(ids))
 }
 
-func (c bunClient) Delete(ctx context.Context, table string, ids any) error {
+func (c bunClient) Delete(ctx context.Context, table string, ids, _ any) error {
 	//nolint:staticcheck // deprecated, but what most programs still call
 	_, err := c.db.NewDelete().Table(table).Where("id IN (?)", bun.In(ids)).Exec(ctx)
 	return err

@@ -2,6 +2,7 @@ package libraries_test
 
 import (
 	"context"
+	"database/sql"
 	"reflect"
 	"slices"
 	"testing"
@@ -43,7 +44,7 @@ func (c sqlxClient) Among(ctx context.Context, table string, ids, dest any) erro
 	return c.Column(ctx, table, "id", dest, "id IN (?)", ids)
 }
 
-func (c sqlxClient) Delete(ctx context.Context, table string, ids any) error {
+func (c sqlxClient) Delete(ctx context.Context, table string, ids, _ any) error {
 	if reflect.ValueOf(ids).Len() == 0 {
 		return nil
 	}
@@ -83,4 +84,19 @@ func TestSqlxBatchAndIn(t *testing.T) {
 	if err != nil || query != "? IN (?, ?)" || !slices.Equal(args[1:], []any{ids[0], ids[1]}) {
 		t.Errorf("got %q with %v, %v", query, args, err)
 	}
+}
+
+// sqlx.In calls Value without looking for a nil pointer, so NULL must be a sql.Null.
+func TestSqlxInWithNull(t *testing.T) {
+	t.Parallel()
+	ids := []UserID{idtype.New[UserID]()}
+	if _, args, err := sqlx.In("? IN (?)", sql.Null[UserID]{}, ids); err != nil || args[0] != nil {
+		t.Errorf("got %v, %v; want NULL first", args, err)
+	}
+	defer func() {
+		if recover() == nil {
+			t.Error("sqlx.In takes a nil pointer now: update docs/compatibility.md")
+		}
+	}()
+	_, _, _ = sqlx.In("? IN (?)", (*UserID)(nil), ids)
 }

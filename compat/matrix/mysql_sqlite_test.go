@@ -4,6 +4,10 @@ import (
 	"database/sql"
 	"testing"
 
+	"github.com/glebarez/sqlite"
+	"gorm.io/driver/mysql"
+	"gorm.io/gorm"
+
 	"github.com/pkid-go/pkid/compat/internal/servers"
 	"github.com/pkid-go/pkid/internal/column"
 	"github.com/pkid-go/pkid/internal/conformance"
@@ -30,6 +34,25 @@ func (e engine) run(t *testing.T) {
 		// Arguments then travel as literals, and results in the text protocol.
 		e.runSQL(t, "sql_interpolated", "&interpolateParams=true")
 	}
+	e.runGORM(t, "GORM", false)
+	e.runGORM(t, "GORM_translated", true)
+}
+
+func (e engine) dialector(db *sql.DB) gorm.Dialector {
+	if e.dialect == column.SQLite {
+		return &sqlite.Dialector{Conn: db}
+	}
+	return mysql.New(mysql.Config{Conn: db})
+}
+
+func (e engine) runGORM(t *testing.T, name string, translateError bool) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
+		t.Parallel()
+		db := e.open(t, "")
+		client := conformance.OpenGORM(t, func() gorm.Dialector { return e.dialector(db) }, translateError)
+		conformance.Run(t, conformance.Target{Client: client, Dialect: e.dialect, Admin: db, GuardsColumns: true, ORM: true})
+	})
 }
 
 func (e engine) runSQL(t *testing.T, name, parameters string) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
 
 	"github.com/pkid-go/pkid/compat/internal/servers"
 	"github.com/pkid-go/pkid/internal/column"
@@ -91,4 +93,16 @@ func runSQL(t *testing.T, via route, mode pgx.QueryExecMode) {
 			GuardsColumns: knowsParameterTypes(mode),
 		}
 	})
+	runOnPostgres(t, "GORM with codecs translated", via, func(t *testing.T, url string) conformance.Target {
+		return gormTarget(t, openStdlib(t, url, mode, stdlib.OptionAfterConnect(pgxcodec.AfterConnect)), true)
+	})
+	runOnPostgres(t, "GORM", via, func(t *testing.T, url string) conformance.Target {
+		return gormTarget(t, openStdlib(t, url, mode), false)
+	})
+}
+
+func gormTarget(t *testing.T, db *sql.DB, translateError bool) conformance.Target {
+	t.Helper()
+	dialector := func() gorm.Dialector { return postgres.New(postgres.Config{Conn: db}) }
+	return conformance.Target{Client: conformance.OpenGORM(t, dialector, translateError), GuardsColumns: true, ORM: true}
 }

@@ -25,8 +25,8 @@ type Client interface {
 	Column(ctx context.Context, table, name string, dest any, condition string, args ...any) error
 	// Among reads those of the ids that the table has, in order.
 	Among(ctx context.Context, table string, ids, dest any) error
-	// Delete removes the rows of the ids.
-	Delete(ctx context.Context, table string, ids any) error
+	// Delete removes the rows of the ids. The model is an empty row.
+	Delete(ctx context.Context, table string, ids, model any) error
 
 	// insertNew adds a row under an ID from the script, trying again on a collision.
 	// A client of another package gets it by embedding [SQL].

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/pkid-go/pkid/gormtype"
 	"github.com/pkid-go/pkid/internal/format"
 	"github.com/pkid-go/pkid/retry"
 )
@@ -31,11 +32,15 @@ func (tb *table) checkRetry(t *testing.T, taken format.Bits) {
 		tb.rows = append(tb.rows, fresh)
 	}
 
-	if _, err := tb.Client.insertNew(t.Context(), tb, tb.script(taken), -1, false); !errors.Is(err, retry.ErrExhausted) {
-		t.Errorf("with a generator that only repeats: got error %v, want retry.ErrExhausted", err)
+	exhausted := retry.ErrExhausted
+	if tb.ORM {
+		exhausted = gormtype.ErrExhausted
+	}
+	if _, err := tb.Client.insertNew(t.Context(), tb, tb.script(taken), -1, false); !errors.Is(err, exhausted) {
+		t.Errorf("with a generator that only repeats: got error %v, want %q", err, exhausted)
 	}
 	// Had the duplicate label been retried, the taken ID would have used the attempts up.
-	if _, err := tb.Client.insertNew(t.Context(), tb, tb.script(tb.unused(), taken), 1, false); err == nil || errors.Is(err, retry.ErrExhausted) {
+	if _, err := tb.Client.insertNew(t.Context(), tb, tb.script(tb.unused(), taken), 1, false); err == nil || errors.Is(err, exhausted) {
 		t.Errorf("with a duplicate in another column: got error %v, want the database's own", err)
 	}
 }

@@ -34,9 +34,13 @@ func (tb *table) expectAmong(t *testing.T, ids, want []format.Bits) {
 }
 
 func (tb *table) checkDelete(t *testing.T) {
-	must(t, tb.Client.Delete(t.Context(), tb.name, tb.list()))
-	must(t, tb.Client.Delete(t.Context(), tb.name, tb.list(tb.rows[1].id)))
-	must(t, tb.Client.Delete(t.Context(), tb.name, tb.list(tb.rows[2].id, tb.unused(), tb.rows[3].id)))
+	must(t, tb.delete(t))
+	must(t, tb.delete(t, tb.rows[1].id))
+	must(t, tb.delete(t, tb.rows[2].id, tb.unused(), tb.rows[3].id))
 	tb.rows = slices.Delete(tb.rows, 1, 4)
 	tb.checkStored(t)
+}
+
+func (tb *table) delete(t *testing.T, ids ...format.Bits) error {
+	return tb.Client.Delete(t.Context(), tb.name, tb.list(ids...), tb.row(record{}))
 }

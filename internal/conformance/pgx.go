@@ -55,7 +55,7 @@ func (c Pgx) Among(ctx context.Context, table string, ids, dest any) error {
 }
 
 // Delete implements [Client].
-func (c Pgx) Delete(ctx context.Context, table string, ids any) error {
+func (c Pgx) Delete(ctx context.Context, table string, ids, _ any) error {
 	_, err := c.Pool.Exec(ctx, "DELETE FROM "+table+" WHERE id = ANY($1)", ids)
 	return err
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
 
 	"github.com/pkid-go/pkid/internal/column"
 	"github.com/pkid-go/pkid/internal/conformance"
@@ -47,4 +49,11 @@ func TestPgx(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestGORM(t *testing.T) {
+	t.Parallel()
+	db := open(t, pgtest.URL(t))
+	client := conformance.OpenGORM(t, func() gorm.Dialector { return postgres.New(postgres.Config{Conn: db}) }, false)
+	conformance.Run(t, conformance.Target{Client: client, Dialect: column.Postgres, Admin: db, GuardsColumns: true, ORM: true})
 }

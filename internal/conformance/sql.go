@@ -48,7 +48,7 @@ func (c SQL) Among(ctx context.Context, table string, ids, dest any) error {
 }
 
 // Delete implements [Client].
-func (c SQL) Delete(ctx context.Context, table string, ids any) error {
+func (c SQL) Delete(ctx context.Context, table string, ids, _ any) error {
 	condition, args := c.in(ids)
 	_, err := c.DB.ExecContext(ctx, Rebind(c.Dialect, "DELETE FROM "+table+" WHERE "+condition), args...)
 	return err

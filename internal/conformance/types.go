@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pkid-go/pkid/gormtype"
 	"github.com/pkid-go/pkid/idtype"
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/format"
@@ -31,7 +32,7 @@ type keyType struct {
 // script is a generator that repeats given IDs, ready for each package that retries.
 type script struct {
 	insert func(ctx context.Context, db retry.DB, table string, label int64) (id any, err error)
-	//GORM
+	option gormtype.Option
 }
 
 func keyOf[I idtype.Key[I]](label string) keyType {
@@ -59,7 +60,7 @@ func idOf[I interface {
 	k.script = func(ids ...format.Bits) script {
 		var generator kind.Generator[K] = &replay[K]{ids}
 		return script{
-			//GORMOPT
+			option: gormtype.WithGenerator(generator),
 			insert: func(ctx context.Context, db retry.DB, name string, label int64) (any, error) {
 				table, err := retry.NewTable[I](name, "id", retry.WithGenerator(generator))
 				if err != nil {

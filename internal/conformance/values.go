@@ -90,7 +90,7 @@ func (tb *table) checkZero(t *testing.T) {
 	tb.refused(t, "inserting a pointer to a zero ID", tb.Client.Insert(ctx, tb.name, row), idtype.ErrZero)
 	tb.refused(t, "looking up the zero ID", tb.Client.Load(ctx, tb.name, zero, tb.row(record{})), idtype.ErrZero)
 	tb.refused(t, "comparing with the zero ID", tb.Client.Column(ctx, tb.name, "id", tb.dest(), "ref = ?", zero), idtype.ErrZero)
-	tb.refused(t, "a zero ID in a list", tb.Client.Delete(ctx, tb.name, tb.list(tb.rows[0].id, format.Bits{})), idtype.ErrZero)
+	tb.refused(t, "a zero ID in a list", tb.delete(t, tb.rows[0].id, format.Bits{}), idtype.ErrZero)
 	tb.checkStored(t)
 }
 
