@@ -42,7 +42,7 @@ func TestLeaseStatus(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	ctx, dsn := t.Context(), pgtest.Private(t, nil).URL()
+	ctx, dsn := t.Context(), pgtest.URL(t)
 	db, err := sql.Open("pgx", dsn)
 	must(err)
 	defer db.Close()
