@@ -1,0 +1,133 @@
+package rekey
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// Abort restores the schema from any point before [Contract] has dropped the old
+// columns. Every row stays, with its old key; the new IDs are lost, so code that
+// uses them must be gone first. A change that began from a finished public ID
+// goes back to that, and keeps those IDs.
+func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ...Option) error {
+	return withRecord(ctx, config, "Abort", table, options, func(s *session, r *record) error {
+		if r.phase == NotStarted {
+			return nil
+		}
+		if r.phase == Contracted {
+			return s.wrongPhase(r, "abort the change of")
+		}
+		if err := s.exclude(ctx, r.change.relations()...); err != nil {
+			return err
+		}
+		// What has come to depend on the old columns is no obstacle to keeping them.
+		re := &reconciliation{session: s, r: r, c: r.change}
+		if err := re.tables(ctx); err != nil {
+			return err
+		}
+		if r.phase == Swapped {
+			if err := re.constraints(ctx); err != nil {
+				return err
+			}
+		}
+		return s.runSteps(ctx, r, r.change.abortSteps(r))
+	})
+}
+
+func (c *change) abortSteps(r *record) []step {
+	var steps []step
+	if r.phase == Swapped { // The old columns have had no foreign keys since.
+		steps = append(steps, c.verifyStep())
+	}
+	steps = append(steps, step{id: "drop the new columns", lock: completeLock, tables: c.relations(), sql: c.undo(r), next: enter(Aborting)})
+	for _, fk := range c.ForeignKeys {
+		if r.isDone(swapID) && !fk.NotValid {
+			steps = append(steps, validateStep(fk.Child, fk.Name))
+		}
+	}
+	if c.Public != nil {
+		return append(steps, step{id: "go back to the public ID", next: func(r *record) {
+			r.phase, r.change, r.done = PublicID, c.Public, stepIDs(c.Public.expandSteps())
+		}})
+	}
+	return append(steps, step{id: "forget the change", sql: forgetState(c), next: enter(NotStarted)})
+}
+
+func stepIDs(steps []step) []string {
+	ids := make([]string, len(steps))
+	for i, st := range steps {
+		ids[i] = st.id
+	}
+	return ids
+}
+
+// undo is one transaction, so that no writer meets a trigger without its index,
+// or a link without a foreign key.
+func (c *change) undo(r *record) []string {
+	swapped := r.isDone(swapID)
+	sql := c.dropTriggers()
+	if c.Mapping != "" {
+		sql = append(sql, "DROP TABLE IF EXISTS "+c.Root.sibling(c.Mapping))
+	}
+	for _, fk := range c.ForeignKeys {
+		if swapped {
+			sql = append(sql, dropConstraint(fk.Child, fk.Name))
+		} else {
+			sql = append(sql, dropConstraint(fk.Child, fk.Twin))
+		}
+	}
+	for _, t := range c.Tables {
+		sql = append(sql, c.undoObjects(t, swapped)...)
+	}
+	for _, g := range c.groups() {
+		for _, col := range g.columns {
+			// A column of that name which we did not add is somebody else's.
+			if r.isDone(addColumnsID(g)) && !c.exists(g.table, col) {
+				sql = append(sql, alter(g.table.Name, "DROP COLUMN IF EXISTS %s", sqltext.Ident(col.New)))
+			}
+		}
+	}
+	for _, fk := range c.ForeignKeys {
+		if swapped {
+			sql = slices.Concat(sql, addConstraint(fk.Child, fk.Name, fk.Definition),
+				comment("CONSTRAINT "+sqltext.Ident(fk.Name)+" ON "+fk.Child.String(), fk.Comment))
+		}
+	}
+	return sql
+}
+
+func (c *change) undoObjects(t *table, swapped bool) []string {
+	var sql []string
+	dropIndex := func(name string) { sql = append(sql, "DROP INDEX IF EXISTS "+t.Name.sibling(name)) }
+	for _, col := range t.Columns {
+		sql = append(sql, dropConstraint(t.Name, c.filledCheck(t, col)))
+	}
+	for _, k := range t.Checks {
+		if k.Twin != "" {
+			sql = append(sql, dropConstraint(t.Name, k.Twin))
+		}
+	}
+	for _, ix := range t.Indexes {
+		switch {
+		case ix.Constraint != primaryKey:
+		case swapped:
+			sql = append(sql, dropConstraint(t.Name, ix.Name))
+			sql = append(sql, takeOver(t.Name, ix, c.keeper(t, ix))...)
+		default:
+			dropIndex(c.keeper(t, ix))
+		}
+		switch {
+		case !c.reuses(ix):
+			dropIndex(ix.Twin)
+		case swapped:
+			sql = append(sql, takeOver(t.Name, &index{object: object{Name: ix.Twin}}, c.spare())...)
+		default:
+			dropIndex(c.spare())
+		}
+	}
+	return sql
+}

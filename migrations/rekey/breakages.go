@@ -1,0 +1,87 @@
+package rekey
+
+import (
+	"context"
+	"strings"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// breakages lists what the change does to the application, for a plan.
+func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
+	var w reasons
+	key := c.Root.column(c.Key)
+	w.addf("From expand: the tables gain columns. A prepared SELECT * fails once on each connection (0A000), and code that scans * by position must name its columns.")
+	w.addf("During expand: a REPEATABLE READ or SERIALIZABLE transaction that updates a row just backfilled fails with 40001, and must be retried.")
+	if c.generates() {
+		w.addf("From expand until it is all over: an UPDATE that changes %s fails, whatever the foreign keys say ON UPDATE.", key)
+	}
+	if c.PublicIndex != "" {
+		return w, nil
+	}
+	if c.Text != nil {
+		w.addf("From expand: text that is not an ID of the kind now stored is rejected in %s (22P02).", key)
+	}
+	for _, t := range c.Tables {
+		if err := s.tableBreakages(ctx, c, t, &w); err != nil {
+			return nil, err
+		}
+	}
+	if c.NewKey != c.Key {
+		w.addf("From swap: GROUP BY %s no longer lets a query select the table's other columns; group by both keys.", key)
+		w.addf("From swap: the primary key's name means the new key. Old code must write ON CONFLICT (%s), not ON CONFLICT ON CONSTRAINT.", sqltext.Ident(c.Key))
+	}
+	if c.To == Bigint {
+		w.addf("Until contract: values must still fit the old columns.")
+	}
+	if s.oldNames {
+		w.addf("From contract: the old names are of type %s and the new names are gone. A statement prepared before fails once on each connection.", c.newType())
+	} else {
+		w.addf("From contract: code that names an old column fails, unless contract gives the new columns the old names.")
+	}
+	functions, err := queryColumn[string](ctx, s, `SELECT p.oid::regprocedure::text FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
+		WHERE nspname NOT IN ('pg_catalog', 'information_schema') AND NOT starts_with(proname, 'pkid_')
+		AND EXISTS (SELECT FROM unnest($1::text[], $2::text[]) used (tab, col) WHERE strpos(lower(prosrc), lower(tab)) > 0 AND strpos(lower(prosrc), lower(col)) > 0)
+		ORDER BY 1`, c.oldColumns(func(t *table, _ *column) string { return t.Name.Name }), c.oldColumns(func(_ *table, col *column) string { return col.Old }))
+	if len(functions) > 0 {
+		w.addf("From contract: these functions seem to use an old column, and are not changed: %s.", strings.Join(functions, ", "))
+	}
+	w.addf("Values of %s kept without a foreign key (in other columns, JSON, URLs, caches) cannot be found, and are not changed. Contract can keep a mapping for them.", key)
+	return w, err
+}
+
+func (c *change) oldColumns(part func(*table, *column) string) []string {
+	var all []string
+	for _, t := range c.Tables {
+		for _, col := range t.Columns {
+			all = append(all, part(t, col))
+		}
+	}
+	return all
+}
+
+func (s *session) tableBreakages(ctx context.Context, c *change, t *table, w *reasons) error {
+	triggers, err := s.triggerFacts(ctx, t.Name)
+	for _, col := range t.Columns {
+		name := t.Name.column(col.Old)
+		switch isKey := c.isKey(t, col); {
+		case isKey && c.generates() && col.Default == "" && col.Identity == "":
+			w.addf("Until contract: %s has no default, so new code must still supply it.", name)
+		case isKey && c.Text != nil && col.Default != "":
+			w.addf("From contract: the default of %s, %s, is replaced by %s.", name, col.Default, c.freshID())
+		case !isKey && c.generates() && t.Name == c.Root && col.NotNull:
+			w.addf("Until contract: %s cannot point at a row that the same statement inserts later.", name)
+		}
+		for _, trigger := range triggers {
+			if mentions(trigger.Source, col.Old) {
+				w.addf("Trigger %q uses %s. A BEFORE trigger does not see it filled in when new code writes only the new column, and contract refuses to take the name away from it.", trigger.Name, name)
+			}
+		}
+	}
+	for _, k := range t.Checks {
+		if k.Twin == "" {
+			w.addf("From contract: constraint %q on %s, %s, goes with the text column.", k.Name, t.Name, k.Definition)
+		}
+	}
+	return err
+}

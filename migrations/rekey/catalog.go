@@ -1,0 +1,205 @@
+package rekey
+
+import (
+	"context"
+	"fmt"
+)
+
+// The queries build JSON, whose keys are the tags of the types that they fill.
+
+type tableFacts struct {
+	Kind        string   `json:"kind"`
+	Owner       string   `json:"owner"`
+	Key         []string `json:"key"`
+	Columns     []string `json:"columns"`
+	Partitioned bool     `json:"partitioned"`
+	Inherits    bool     `json:"inherits"`
+	Typed       bool     `json:"typed"`
+	Extension   bool     `json:"extension"`
+	Forced      bool     `json:"forced"`
+	Rules       bool     `json:"rules"`
+	Replicated  bool     `json:"replicated"`
+	Owned       bool     `json:"owned"`
+	CanCreate   bool     `json:"can_create"`
+	OwnerCan    bool     `json:"owner_can"`
+}
+
+// names is SQL for the names of the columns of a table with the given numbers, in their order.
+func names(table, numbers string) string {
+	return fmt.Sprintf(`ARRAY(SELECT attname FROM unnest(%s) WITH ORDINALITY u (number, place)
+		JOIN pg_attribute ON attrelid = %s AND attnum = number ORDER BY place)`, numbers, table)
+}
+
+func relationJSON(oid string) string {
+	return fmt.Sprintf(`(SELECT jsonb_build_object('schema', nspname, 'name', relname)
+		FROM pg_class rc JOIN pg_namespace rn ON rn.oid = rc.relnamespace WHERE rc.oid = %s)`, oid)
+}
+
+func grantsJSON(acl string) string {
+	return fmt.Sprintf(`(SELECT jsonb_agg(jsonb_build_object('privilege', privilege_type, 'grantable', is_grantable,
+		'role', (SELECT rolname FROM pg_roles WHERE oid = grantee))) FROM aclexplode(%s))`, acl)
+}
+
+// tableFacts returns nil if there is no such table.
+func (s *session) tableFacts(ctx context.Context, t relation) (*tableFacts, error) {
+	return queryValue[*tableFacts](ctx, s, `SELECT jsonb_build_object(
+		'kind', relkind, 'owner', pg_get_userbyid(relowner),
+		'key', (SELECT `+names("c.oid", "conkey")+` FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
+		'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND NOT attisdropped),
+		'partitioned', relkind = 'p' OR relispartition,
+		'inherits', EXISTS (SELECT FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent)),
+		'typed', reloftype <> 0,
+		'extension', EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e'),
+		'forced', relrowsecurity AND relforcerowsecurity,
+		'rules', EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_type = '2'),
+		'replicated', EXISTS (SELECT FROM pg_publication_tables WHERE schemaname = nspname AND tablename = relname)
+			OR EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid),
+		'owned', pg_has_role(relowner, 'USAGE'),
+		'can_create', has_schema_privilege(n.oid, 'CREATE'),
+		'owner_can', has_schema_privilege(relowner, n.oid, 'USAGE')
+			AND (has_schema_privilege(relowner, n.oid, 'CREATE') OR current_setting('is_superuser')::bool))
+		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2`, t.Schema, t.Name)
+}
+
+// tableOID finds a table by $1 and $2. A cast to regclass would fail in a schema
+// that the user may not use, where a reason for refusing is wanted instead.
+const tableOID = `(SELECT tc.oid FROM pg_class tc JOIN pg_namespace tn ON tn.oid = tc.relnamespace WHERE nspname = $1 AND relname = $2)`
+
+type columnFacts struct {
+	column
+
+	Type           string   `json:"type"`
+	FullType       string   `json:"full_type"`
+	Generated      bool     `json:"generated"`
+	SequenceShared bool     `json:"sequence_shared"`
+	SequenceOwned  bool     `json:"sequence_owned"` // by the session's role
+	Dependents     []string `json:"dependents"`     // all but indexes, constraints, and its own default and sequence
+}
+
+// columnFacts returns nil if there is no such column.
+func (s *session) columnFacts(ctx context.Context, t relation, name string) (*columnFacts, error) {
+	return queryValue[*columnFacts](ctx, s, `SELECT jsonb_build_object(
+		'old', attname, 'type', format_type(atttypid, NULL), 'full_type', format_type(atttypid, atttypmod),
+		'not_null', attnotnull, 'generated', attgenerated <> '',
+		'not_null_name', (SELECT conname FROM pg_constraint WHERE conrelid = attrelid AND contype = 'n' AND conkey = ARRAY[attnum]),
+		'default', pg_get_expr(adbin, adrelid),
+		'identity', CASE attidentity WHEN 'a' THEN 'ALWAYS' WHEN 'd' THEN 'BY DEFAULT' END,
+		'comment', col_description(attrelid, attnum), 'statistics', coalesce(attstattarget, -1),
+		'options', array_to_string(attoptions, ', '), 'grants', `+grantsJSON("attacl")+`,
+		'sequence', CASE WHEN q.seqrelid IS NOT NULL THEN jsonb_build_object(
+			'name', `+relationJSON("q.seqrelid")+`, 'owned', q.owned,
+			'comment', obj_description(q.seqrelid, 'pg_class'), 'grants', `+grantsJSON("q.relacl")+`,
+			'options', concat_ws(' ', 'START ' || seqstart, 'INCREMENT ' || seqincrement, 'CACHE ' || seqcache,
+				CASE WHEN seqmin NOT IN (-32768, -2147483648) THEN 'MINVALUE ' || seqmin WHEN seqincrement > 0 THEN 'MINVALUE ' || seqmin END,
+				CASE WHEN seqmax NOT IN (32767, 2147483647) OR seqincrement < 0 THEN 'MAXVALUE ' || seqmax END,
+				CASE WHEN seqcycle THEN 'CYCLE' END)) END,
+		'sequence_owned', pg_has_role(q.relowner, 'USAGE'),
+		'sequence_shared', EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = q.seqrelid
+			AND deptype = 'n' AND (classid, objid) IS DISTINCT FROM ('pg_attrdef'::regclass::oid, d.oid)),
+		'dependents', ARRAY(SELECT DISTINCT regexp_replace(pg_describe_object(classid, objid, objsubid), '^rule _RETURN on ', '')
+			FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum
+			AND classid <> 'pg_constraint'::regclass
+			AND NOT (classid = 'pg_class'::regclass AND objsubid = 0)
+			AND (classid, objid) IS DISTINCT FROM ('pg_attrdef'::regclass::oid, d.oid)
+			AND NOT (classid = 'pg_trigger'::regclass AND objid IN (SELECT oid FROM pg_trigger WHERE starts_with(tgname, $4)))))
+		FROM pg_attribute
+		LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
+		LEFT JOIN LATERAL (
+			SELECT pg_sequence.*, relacl, relowner, owned FROM (
+				SELECT objid, true FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid
+					AND refobjid = attrelid AND refobjsubid = attnum
+				UNION ALL
+				SELECT refobjid, false FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
+					AND refclassid = 'pg_class'::regclass) used (id, owned)
+			JOIN pg_sequence ON seqrelid = id JOIN pg_class ON pg_class.oid = id ORDER BY owned DESC LIMIT 1) q ON true
+		WHERE attrelid = `+tableOID+` AND attname = $3 AND attnum > 0`, t.Schema, t.Name, name, triggerPrefix)
+}
+
+type indexFacts struct {
+	index
+
+	Columns     []string `json:"columns"`
+	Special     []string `json:"special"` // columns with an operator class or a collation of their own
+	Expressions []string `json:"expressions"`
+	Invalid     bool     `json:"invalid"`
+	Exclusion   bool     `json:"exclusion"`
+	Deferrable  bool     `json:"deferrable"`
+	Types       []string `json:"types"` // that its method can index by default
+}
+
+func (s *session) indexFacts(ctx context.Context, t relation) ([]*indexFacts, error) {
+	return queryColumn[*indexFacts](ctx, s, `SELECT jsonb_build_object(
+		'name', c.relname, 'unique', indisunique, 'invalid', NOT indisvalid, 'exclusion', indisexclusion, 'deferrable', NOT indimmediate,
+		'definition', substr(pg_get_indexdef(indexrelid), 1 + length(format('CREATE %sINDEX %I ON %s USING ',
+			CASE WHEN indisunique THEN 'UNIQUE ' END, c.relname, indrelid::regclass))),
+		'expressions', array_remove(ARRAY[pg_get_expr(indexprs, indrelid), pg_get_expr(indpred, indrelid)], NULL),
+		'constraint', CASE contype WHEN 'p' THEN 'PRIMARY KEY' WHEN 'u' THEN 'UNIQUE' END,
+		'comment', obj_description(indexrelid, 'pg_class'), 'constraint_comment', obj_description(k.oid, 'pg_constraint'),
+		'tablespace', (SELECT spcname FROM pg_tablespace WHERE oid = c.reltablespace),
+		'clustered', indisclustered, 'replica_identity', indisreplident,
+		'types', ARRAY(SELECT format_type(opcintype, NULL) FROM pg_opclass WHERE opcmethod = c.relam AND opcdefault),
+		'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = indrelid AND (attnum = ANY (indkey) OR attnum IN (
+			SELECT refobjsubid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = indexrelid AND refobjid = indrelid))),
+		'special', ARRAY(SELECT attname FROM generate_series(0, indnkeyatts - 1) n
+			JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[n] JOIN pg_opclass o ON o.oid = indclass[n]
+			WHERE NOT opcdefault OR indcollation[n] <> attcollation))
+		FROM pg_index JOIN pg_class c ON c.oid = indexrelid
+		LEFT JOIN pg_constraint k ON conindid = indexrelid AND contype IN ('p', 'u')
+		WHERE indrelid = `+tableOID+` ORDER BY indexrelid`, t.Schema, t.Name)
+}
+
+type constraintFacts struct {
+	foreignKey
+
+	Kind          string   `json:"kind"` // c, f or n
+	Columns       []string `json:"columns"`
+	ParentColumns []string `json:"parent_columns"`
+	ParentIndex   string   `json:"parent_index"`
+	Expression    string   `json:"expression"`
+	Deferrable    bool     `json:"deferrable"`
+	SetsDefault   bool     `json:"sets_default"`
+	Unchecked     []string `json:"unchecked"` // columns that go unchecked when another of the key is NULL
+}
+
+// constraintFacts lists a table's CHECK, NOT NULL and foreign key constraints, and
+// the foreign keys that point at it. They come in the order of their making,
+// which is the order in which ON DELETE actions run.
+func (s *session) constraintFacts(ctx context.Context, t relation) ([]*constraintFacts, error) {
+	return queryColumn[*constraintFacts](ctx, s, `SELECT jsonb_build_object(
+		'name', conname, 'kind', contype, 'not_valid', NOT convalidated, 'deferrable', condeferrable,
+		'definition', regexp_replace(pg_get_constraintdef(k.oid), ' NOT VALID$', ''),
+		'expression', pg_get_expr(conbin, conrelid), 'comment', obj_description(k.oid, 'pg_constraint'),
+		'child', `+relationJSON("conrelid")+`, 'parent', `+relationJSON("confrelid")+`,
+		'columns', `+names("conrelid", "conkey")+`, 'parent_columns', `+names("confrelid", "confkey")+`,
+		'parent_index', (SELECT relname FROM pg_class WHERE oid = conindid),
+		'sets_default', 'd' IN (confdeltype, confupdtype),
+		'unchecked', ARRAY(SELECT a.attname FROM pg_attribute a JOIN pg_attribute b ON b.attrelid = a.attrelid AND b.attnum <> a.attnum
+			WHERE confmatchtype = 's' AND a.attrelid = conrelid AND ARRAY[a.attnum, b.attnum] <@ conkey AND NOT b.attnotnull))
+		FROM pg_constraint k WHERE contype IN ('c', 'f', 'n') AND conparentid = 0 AND `+tableOID+` IN (conrelid, confrelid)
+		ORDER BY k.oid`, t.Schema, t.Name)
+}
+
+type triggerFacts struct {
+	Name     string
+	Enabled  string // O, A (always) or R (replica)
+	OnUpdate bool   // whichever column is updated
+	Before   bool   // each row inserted or updated
+	Source   string
+}
+
+// triggerFacts lists the enabled triggers that are the table's own.
+func (s *session) triggerFacts(ctx context.Context, t relation) ([]triggerFacts, error) {
+	return query[triggerFacts](ctx, s, `
+		SELECT tgname::text, tgenabled::text, tgtype & 16 <> 0 AND tgattr = '', tgtype & 3 = 3 AND tgtype & 20 <> 0, prosrc
+		FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+		WHERE tgrelid = `+tableOID+` AND NOT tgisinternal AND tgenabled <> 'D' AND NOT starts_with(tgname, $3)
+		ORDER BY tgname`, t.Schema, t.Name, triggerPrefix)
+}
+
+func (s *session) relationExists(ctx context.Context, r relation) (bool, error) {
+	return queryValue[bool](ctx, s, "SELECT "+tableOID+" IS NOT NULL", r.Schema, r.Name)
+}
+
+func (s *session) canSilenceTriggers(ctx context.Context) (bool, error) {
+	return queryValue[bool](ctx, s, "SELECT has_parameter_privilege('session_replication_role', 'SET')")
+}

@@ -1,0 +1,237 @@
+package rekey
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// Contract verifies every link, and then drops the old columns and the triggers
+// in one short transaction. The new key gets a default: the old sequence for
+// [Bigint], else a new ID. It cannot be undone, and needs [WithConfirmation].
+func Contract(ctx context.Context, config *pgx.ConnConfig, table string, options ...Option) error {
+	return withRecord(ctx, config, "Contract", table, options, func(s *session, r *record) error {
+		switch {
+		case r.phase != Swapped && r.phase != Contracted:
+			return s.wrongPhase(r, "contract")
+		case !s.confirmed:
+			return ErrNotConfirmed
+		case r.phase == Contracted:
+			return s.contractAgain(ctx, r)
+		}
+		if err := s.claim(ctx, r); err != nil {
+			return err
+		}
+		if err := s.checkContract(ctx, r.change); err != nil {
+			return err
+		}
+		return s.runSteps(ctx, r, r.change.contractSteps(s.oldNames))
+	})
+}
+
+// contractAgain does what is still possible of the options: the renaming.
+func (s *session) contractAgain(ctx context.Context, r *record) error {
+	c := r.change
+	if s.mapping && c.Mapping == "" {
+		return s.wrongPhase(r, "keep a mapping of")
+	}
+	if !s.oldNames || c.Renamed {
+		return nil
+	}
+	if err := s.exclude(ctx, c.relations()...); err != nil {
+		return err
+	}
+	others, err := s.otherChanges(ctx)
+	if err != nil {
+		return err
+	}
+	var refused reasons
+	for _, other := range others {
+		if slices.ContainsFunc(other.relations(), func(name relation) bool { return c.table(name) != nil }) {
+			refused.addf("the unfinished change of %s has recorded the present names: contract or abort that first", other.Root)
+		}
+	}
+	if err := refused.refusal(c.Root); err != nil {
+		return err
+	}
+	return s.runSteps(ctx, r, []step{{
+		id: "give the new columns the old names", lock: completeLock, tables: c.relations(), sql: c.renameColumns(),
+		next: func(r *record) { r.change.Renamed = true },
+	}})
+}
+
+func (c *change) mappingName() string { return sqltext.Fit(c.Root.Name, "_key_map") }
+
+// mentions reports whether a trigger's source reads or writes the column in its row.
+func mentions(source, name string) bool {
+	return regexp.MustCompile(`(?i)\b(new|old)\s*\.\s*("` + regexp.QuoteMeta(name) + `"|` + regexp.QuoteMeta(name) + `(\W|$))`).MatchString(source)
+}
+
+// checkContract refuses what the options would break, and notes a mapping in the change.
+func (s *session) checkContract(ctx context.Context, c *change) error {
+	var refused reasons
+	for _, t := range c.Tables {
+		triggers, err := s.triggerFacts(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		for _, col := range t.Columns {
+			vanishing := col.Old
+			if s.oldNames {
+				vanishing = col.New
+			}
+			for _, trigger := range triggers {
+				if mentions(trigger.Source, vanishing) {
+					refused.addf("trigger %q uses %s, and would fail once that name is gone: change its function first", trigger.Name, t.Name.column(vanishing))
+				}
+			}
+		}
+	}
+	if s.mapping && c.Mapping == "" {
+		c.Mapping = c.mappingName()
+		taken, err := s.relationExists(ctx, relation{c.Root.Schema, c.Mapping})
+		if err != nil {
+			return err
+		}
+		if taken {
+			refused.addf("the name %s is needed for the mapping: rename what has it", c.Root.sibling(c.Mapping))
+		}
+	}
+	return refused.refusal(c.Root)
+}
+
+func (c *change) contractSteps(oldNames bool) []step {
+	sql := c.dropTriggers()
+	for _, t := range c.Tables {
+		for _, col := range t.Columns {
+			sql = append(sql, c.replaceColumn(t, col)...)
+		}
+		for _, ix := range t.Indexes {
+			if ix.Constraint != primaryKey {
+				sql = append(sql, takeOver(t.Name, ix, ix.Twin)...)
+			} else if c.reuses(ix) {
+				sql = append(sql, "DROP INDEX IF EXISTS "+t.Name.sibling(c.spare()))
+			}
+		}
+		for _, k := range t.Checks {
+			if k.Twin != "" {
+				sql = append(sql, renameConstraint(t.Name, k)...)
+			}
+		}
+	}
+	if oldNames {
+		sql = append(sql, c.renameColumns()...)
+	}
+	return slices.Concat([]step{c.verifyStep()}, c.mappingSteps(), []step{{
+		id: "drop the old columns", lock: completeLock, tables: c.relations(), sql: sql, guard: c.unchanged(Swapped),
+		next: func(r *record) {
+			// The secret goes, and with it the way from an ID back to its old key.
+			r.phase, r.change.Renamed, r.change.Order = Contracted, oldNames, nil
+		},
+	}})
+}
+
+func (c *change) renameColumns() []string {
+	var sql []string
+	for _, t := range c.Tables {
+		for _, col := range t.Columns {
+			sql = append(sql, c.fill(t, col, "ALTER TABLE {table} RENAME COLUMN {new} TO {old}"))
+		}
+	}
+	return sql
+}
+
+// replaceColumn drops an old column and gives the new one what it had.
+func (c *change) replaceColumn(t *table, col *column) []string {
+	var sql []string
+	set := func(format string, args ...any) {
+		sql = append(sql, alter(t.Name, "ALTER COLUMN %s %s", sqltext.Ident(col.New), fmt.Sprintf(format, args...)))
+	}
+	switch seq := col.Sequence; {
+	case c.To != Bigint:
+		if c.isKey(t, col) && c.Public == nil && (c.generates() || col.Default != "") {
+			set("SET DEFAULT %s", c.freshID())
+		}
+	case col.Identity != "":
+		// An identity's sequence cannot change columns, so a new one takes its name
+		// and its place. Renaming it first locks out every nextval.
+		retired := c.helper("seq", t.Name, col.Old)
+		sql = append(sql, fmt.Sprintf("ALTER SEQUENCE %s RENAME TO %s", seq.Name, sqltext.Ident(retired)))
+		set("ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s %s)", col.Identity, seq.Name, seq.Options)
+		sql = append(sql, fmt.Sprintf("SELECT setval(%s, last_value, is_called) FROM %s", sqltext.Literal(seq.Name.String()), seq.Name.sibling(retired)))
+		sql = append(sql, comment("SEQUENCE "+seq.Name.String(), seq.Comment)...)
+		for _, given := range seq.Grants {
+			sql = append(sql, given.sql("", "SEQUENCE "+seq.Name.String()))
+		}
+	default:
+		if seq != nil {
+			sql = append(sql, fmt.Sprintf("ALTER SEQUENCE %s AS bigint", seq.Name))
+		}
+		if seq != nil && seq.Owned {
+			sql = append(sql, fmt.Sprintf("ALTER SEQUENCE %s OWNED BY %s", seq.Name, t.Name.column(col.New)))
+		}
+		if col.Default != "" {
+			set("SET DEFAULT %s", col.Default)
+		}
+	}
+	if col.Statistics >= 0 {
+		set("SET STATISTICS %d", col.Statistics)
+	}
+	if col.Options != "" {
+		set("SET (%s)", col.Options)
+	}
+	sql = append(sql, comment("COLUMN "+t.Name.column(col.New), col.Comment)...)
+	for _, given := range col.Grants {
+		sql = append(sql, given.sql(" ("+sqltext.Ident(col.New)+")", t.Name.String()))
+	}
+	sql = append(sql, alter(t.Name, "DROP COLUMN %s", sqltext.Ident(col.Old)))
+	if col.NotNullName != "" {
+		sql = append(sql, renameNotNull(t.Name, col))
+	}
+	return sql
+}
+
+// renameNotNull renames the constraint that SET NOT NULL makes from PostgreSQL 18
+// on, under a name of the server's choosing.
+func renameNotNull(t relation, col *column) string {
+	return "DO " + sqltext.Body(fmt.Sprintf(`DECLARE
+  present name;
+BEGIN
+  FOR present IN SELECT conname FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND conkey = ARRAY[attnum]
+      WHERE conrelid = %[1]s::regclass AND contype = 'n' AND attname = %[2]s AND conname <> %[3]s LOOP
+    EXECUTE format('ALTER TABLE %%s RENAME CONSTRAINT %%I TO %%I', %[1]s, present, %[3]s);
+  END LOOP;
+END`, sqltext.Literal(t.String()), sqltext.Literal(col.New), sqltext.Literal(col.NotNullName)))
+}
+
+// mappingSteps copies the keys without blocking writers. A trigger adds the rows
+// that arrive between the copy and the drop.
+func (c *change) mappingSteps() []step {
+	if c.Mapping == "" {
+		return nil
+	}
+	mapping, key, newKey := c.Root.sibling(c.Mapping), sqltext.Ident(c.Key), sqltext.Ident(c.NewKey)
+	create := []string{
+		fmt.Sprintf("CREATE TABLE %s (old_key %s PRIMARY KEY, new_key %s NOT NULL)", mapping, c.KeyType, c.newType()),
+		fmt.Sprintf("ALTER TABLE %s OWNER TO %s", mapping, sqltext.Ident(c.Owner)),
+	}
+	event := "AFTER INSERT"
+	if !c.generates() { // Only then can a key be updated.
+		event += " OR UPDATE"
+	}
+	record := fmt.Sprintf(`BEGIN
+  IF NEW.%[2]s IS DISTINCT FROM OLD.%[2]s THEN
+    INSERT INTO %[1]s VALUES (NEW.%[2]s, NEW.%[3]s) ON CONFLICT (old_key) DO UPDATE SET new_key = excluded.new_key;
+  END IF;
+  RETURN NULL;
+END`, mapping, key, newKey)
+	return []step{
+		{id: "create the mapping", lock: writeLock, tables: []relation{c.Root}, sql: append(create, c.createTrigger(mapRole, c.Root, event, "true", record)...)},
+		{id: "fill the mapping", sql: []string{fmt.Sprintf("INSERT INTO %s SELECT %s, %s FROM %s ON CONFLICT DO NOTHING", mapping, key, newKey, c.Root)}},
+	}
+}

@@ -1,0 +1,24 @@
+// Package rekey changes the primary key of a live PostgreSQL table, and every
+// foreign key that points at it, while the application keeps writing.
+//
+// A change goes from an integer to [UUIDv7], [ULID] or [UUIDv4], from a narrow
+// integer to [Bigint], or from UUID or ULID text to a [UUID] column. It has
+// three phases, with deployments in between:
+//
+//  1. [Expand] adds a new column beside each old one, fills it, and keeps the
+//     two in step with triggers. Old and new code can then write together.
+//  2. [Swap] moves the primary and foreign keys to the new columns.
+//  3. [Contract] drops the old columns. It alone cannot be undone.
+//
+// [Plan] shows all of it beforehand, [Status] says where a change stands, and
+// [Abort] restores the original schema. What cannot be done safely is refused
+// before the first change, with a [RefusedError] that lists every reason.
+//
+// The state lives in a table named pkid_rekey, in the changed table's schema.
+// A call that is interrupted anywhere resumes when it is made again, and
+// repeating a finished phase does nothing. Each call opens its own connection,
+// which must reach PostgreSQL 15 or later without a pooler in between. A table
+// is named as in SQL: orders, sales.orders or "Order Items".
+//
+// The runbook is docs/rekey.md.
+package rekey

@@ -1,0 +1,43 @@
+package rekey
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var (
+	// ErrBusy means that another run is working on the table, or on one that the change touches.
+	ErrBusy = errors.New("rekey: another run is working on this table or a related one; wait for it to end")
+	// ErrPhase means that the change is not in a phase from which the call can go on.
+	ErrPhase = errors.New("rekey: wrong phase")
+	// ErrNotConfirmed means that [Contract] was called without [WithConfirmation].
+	ErrNotConfirmed = errors.New("rekey: contract drops the old columns for good, and must be confirmed")
+)
+
+// RefusedError lists every reason why a phase was not carried out.
+type RefusedError struct {
+	Table   string
+	Reasons []string
+}
+
+func (e *RefusedError) Error() string {
+	return fmt.Sprintf("rekey: refused for %s:\n  - %s", e.Table, strings.Join(e.Reasons, "\n  - "))
+}
+
+// reasons collects sentences for a RefusedError or a plan.
+type reasons []string
+
+func (r *reasons) addf(format string, args ...any) { *r = appendNew(*r, fmt.Sprintf(format, args...)) }
+
+func (r *reasons) refusal(table relation) error {
+	if len(*r) == 0 {
+		return nil
+	}
+	return &RefusedError{Table: table.String(), Reasons: *r}
+}
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*RefusedError](err)
+	return ok
+}

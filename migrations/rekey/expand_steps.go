@@ -1,0 +1,212 @@
+package rekey
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// expandSteps finishes the parent before it touches a child, so that a child's
+// trigger always finds its parent's new key. Indexes come after the backfill:
+// updating a column that has a unique index would block inserts of children.
+func (c *change) expandSteps() []step {
+	steps := []step{{id: "record the change", sql: append(createState(c), c.valueFunctions()...), next: enter(Expanding)}}
+	for _, g := range c.groups() {
+		steps = append(steps, c.addColumnsStep(g), c.backfillStep(g))
+		if g.role == keyRole {
+			steps = append(steps, c.keyIndexSteps(g.table)...)
+		}
+	}
+	for _, t := range c.Tables {
+		for _, ix := range t.Indexes {
+			if !c.isKeyIndex(t, ix) {
+				steps = append(steps, c.twinIndexSteps(t, ix)...)
+			}
+		}
+		steps = append(steps, c.checkSteps(t)...)
+	}
+	for _, fk := range c.ForeignKeys {
+		steps = append(steps, step{
+			id: fmt.Sprintf("copy foreign key %s of %s", sqltext.Ident(fk.Name), fk.Child), lock: writeLock,
+			tables: appendNew([]relation{fk.Parent}, fk.Child), sql: addConstraint(fk.Child, fk.Twin, fk.NewDefinition),
+		})
+		if !fk.NotValid {
+			steps = append(steps, validateStep(fk.Child, fk.Twin))
+		}
+	}
+	if c.PublicIndex != "" {
+		return append(steps, c.publishStep())
+	}
+	return append(steps, step{id: "finish expanding", next: enter(Expanded)})
+}
+
+func alter(t relation, format string, args ...any) string {
+	return "ALTER TABLE " + t.String() + " " + fmt.Sprintf(format, args...)
+}
+
+func comment(on, text string) []string {
+	if text == "" {
+		return nil
+	}
+	return []string{"COMMENT ON " + on + " IS " + sqltext.Literal(text)}
+}
+
+func (g grant) sql(columns, on string) string {
+	role := "PUBLIC"
+	if g.Role != "" {
+		role = sqltext.Ident(g.Role)
+	}
+	if g.Grantable {
+		role += " WITH GRANT OPTION"
+	}
+	return fmt.Sprintf("GRANT %s%s ON %s TO %s", g.Privilege, columns, on, role)
+}
+
+func addColumnsID(g group) string {
+	return fmt.Sprintf("add the %s columns of %s", g.role, g.table.Name)
+}
+
+// addColumnsStep adds columns without a default, which rewrites nothing.
+func (c *change) addColumnsStep(g group) step {
+	var sql []string
+	t := g.table.Name
+	for _, col := range g.columns {
+		if !c.exists(g.table, col) {
+			sql = append(sql, alter(t, "ADD COLUMN %s %s", sqltext.Ident(col.New), c.newType()))
+		}
+		for _, given := range col.Grants {
+			sql = append(sql, given.sql(" ("+sqltext.Ident(col.New)+")", t.String()))
+		}
+	}
+	return step{id: addColumnsID(g), lock: completeLock, tables: []relation{t}, sql: append(sql, c.syncTriggers(g)...)}
+}
+
+func (c *change) isKeyIndex(t *table, ix *index) bool {
+	return t.Name == c.Root && ix.Constraint == primaryKey && len(t.Columns) > 0 && c.isKey(t, t.Columns[0]) &&
+		sqltext.Equal(ix.NewDefinition, sqltext.Rename(ix.Definition, map[string]string{c.Key: c.NewKey}))
+}
+
+// keyIndexSteps indexes the new key. The build also waits for every snapshot
+// older than the backfill, to which the new key would be NULL.
+func (c *change) keyIndexSteps(t *table) []step {
+	if c.PublicIndex != "" {
+		return []step{indexStep(t.Name, &index{Unique: true}, c.PublicIndex, "btree ("+sqltext.Ident(c.NewKey)+")")}
+	}
+	if n := slices.IndexFunc(t.Indexes, func(ix *index) bool { return c.isKeyIndex(t, ix) }); n >= 0 {
+		return c.twinIndexSteps(t, t.Indexes[n])
+	}
+	return nil
+}
+
+func (c *change) twinIndexSteps(t *table, ix *index) []step {
+	steps := []step{indexStep(t.Name, ix, ix.Twin, ix.NewDefinition)}
+	if ix.Constraint == primaryKey {
+		steps = append(steps, indexStep(t.Name, ix, c.keeper(t, ix), ix.Definition))
+	}
+	if c.reuses(ix) {
+		steps = append(steps, indexStep(t.Name, ix, c.spare(), ix.NewDefinition))
+	}
+	return steps
+}
+
+func createIndex(t relation, like *index, name, definition string) string {
+	unique := ""
+	if like.Unique {
+		unique = "UNIQUE "
+	}
+	return fmt.Sprintf("CREATE %sINDEX CONCURRENTLY %s ON %s USING %s", unique, sqltext.Ident(name), t, definition)
+}
+
+// indexStep builds an index. An interrupted build leaves an invalid one behind,
+// which IF NOT EXISTS would accept.
+func indexStep(t relation, like *index, name, definition string) step {
+	id, create := "build index "+t.sibling(name), createIndex(t, like, name, definition)
+	build := func(ctx context.Context, s *session) error {
+		valid, err := queryColumn[bool](ctx, s, "SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass($1)", t.sibling(name))
+		if err != nil || len(valid) == 1 && valid[0] {
+			return err
+		}
+		for _, sql := range []string{
+			"DROP INDEX CONCURRENTLY IF EXISTS " + t.sibling(name),
+			"SET default_tablespace = " + sqltext.Literal(like.Tablespace), create, "RESET default_tablespace",
+		} {
+			if err := s.exec(ctx, sql); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return step{id: id, lock: schemaLock, tables: []relation{t}, sql: []string{create}, run: func(ctx context.Context, s *session, _ Progress) error {
+		return s.retry(ctx, id, func(int) error { return build(ctx, s) })
+	}}
+}
+
+func addConstraint(t relation, name, definition string) []string {
+	return []string{alter(t, "ADD CONSTRAINT %s %s NOT VALID", sqltext.Ident(name), definition)}
+}
+
+func validateStep(t relation, name string) step {
+	return step{
+		id: fmt.Sprintf("validate %s on %s", sqltext.Ident(name), t), lock: schemaLock, tables: []relation{t},
+		sql: []string{alter(t, "VALIDATE CONSTRAINT %s", sqltext.Ident(name))},
+	}
+}
+
+// checkSteps proves the new columns filled, which a foreign key does not, and
+// which later spares SET NOT NULL its scan. It also copies the table's CHECKs.
+func (c *change) checkSteps(t *table) []step {
+	on := []relation{t.Name}
+	var add, validate, columns []string
+	check := func(name, definition string, valid bool) {
+		add = append(add, addConstraint(t.Name, name, definition)...)
+		if valid {
+			validate = append(validate, validateStep(t.Name, name).sql...)
+		}
+	}
+	for _, col := range t.Columns {
+		columns = append(columns, sqltext.Ident(col.New))
+		if col.NotNull {
+			check(c.filledCheck(t, col), c.fill(t, col, "CHECK ({new} IS NOT NULL)"), true)
+		} else if !c.late(t, col) {
+			check(c.filledCheck(t, col), c.fill(t, col, "CHECK (({old} IS NULL) = ({new} IS NULL))"), true)
+		}
+	}
+	for _, k := range t.Checks {
+		if k.Twin != "" {
+			check(k.Twin, k.NewDefinition, !k.NotValid)
+		}
+	}
+	return []step{
+		{id: "add checks to " + t.Name.String(), lock: completeLock, tables: on, sql: add},
+		{
+			id: "validate the checks of " + t.Name.String(), lock: schemaLock, tables: on,
+			sql: append(validate, fmt.Sprintf("ANALYZE %s (%s)", t.Name, strings.Join(columns, ", "))),
+		},
+	}
+}
+
+// publishStep leaves a public ID as a plain column with a default, and no trigger.
+func (c *change) publishStep() step {
+	t := c.Tables[0]
+	return step{
+		id: "finish the public ID", lock: completeLock, tables: []relation{c.Root},
+		sql: slices.Concat(c.dropTriggers(), c.setNotNull(t), []string{alter(c.Root, "ALTER COLUMN %s SET DEFAULT %s", sqltext.Ident(c.NewKey), c.freshID())}),
+		next: func(r *record) {
+			r.phase, r.change.Order = PublicID, nil
+		},
+	}
+}
+
+func (c *change) setNotNull(t *table) []string {
+	var sql []string
+	for _, col := range t.Columns {
+		if col.NotNull {
+			sql = append(sql, alter(t.Name, "ALTER COLUMN %s SET NOT NULL", sqltext.Ident(col.New)),
+				alter(t.Name, "DROP CONSTRAINT %s", sqltext.Ident(c.filledCheck(t, col))))
+		}
+	}
+	return sql
+}

@@ -1,0 +1,258 @@
+package rekey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// inspection works out a change from the catalog. It goes on past a reason to
+// refuse wherever it can, so that the user gets them all at once.
+type inspection struct {
+	*session
+
+	c        *change
+	others   []*change
+	refused  reasons
+	warnings reasons
+	// unreadable is set once a finding makes queries on the rows themselves fail or mean nothing.
+	unreadable bool
+}
+
+func isInteger(typ string) bool { return typ == "smallint" || typ == "integer" || typ == "bigint" }
+
+func isText(typ string) bool {
+	return typ == "text" || typ == "character varying" || typ == "character"
+}
+
+// inspect describes a new change, and what its rows give cause to warn of.
+// public is the finished public ID that it builds on, if any.
+func (s *session) inspect(ctx context.Context, to Target, public *change) (*change, []string, error) {
+	in := &inspection{session: s, c: &change{Root: s.root, To: to, TimeColumn: s.timeColumn, Public: public}}
+	err := s.qualified(ctx, func() error {
+		if found, err := in.findKey(ctx); err != nil || !found {
+			return err
+		}
+		for _, stage := range []func(context.Context) error{
+			in.findColumns, in.findOthers, in.checkTables, in.checkTimeColumn, in.findObjects, in.checkRows,
+		} {
+			if err := stage(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return in.c, in.warnings, in.refused.refusal(s.root)
+}
+
+// findKey reports whether the table has a key that can be followed to other tables.
+func (in *inspection) findKey(ctx context.Context) (bool, error) {
+	c := in.c
+	facts, err := in.tableFacts(ctx, c.Root)
+	if err != nil || facts == nil {
+		return false, cmp.Or(err, errors.New("rekey: the table was dropped"))
+	}
+	if len(facts.Key) != 1 {
+		switch {
+		case facts.Kind != "r" && facts.Kind != "p":
+			in.refused.addf("%s is not a table", c.Root)
+			return false, nil
+		case len(facts.Key) == 0:
+			in.refused.addf("%s has no primary key: add one first", c.Root)
+		default:
+			in.refused.addf("%s has a composite primary key; if its columns are foreign keys, change the tables that they reference", c.Root)
+		}
+		return false, in.checkTables(ctx)
+	}
+	key, err := in.columnFacts(ctx, c.Root, facts.Key[0])
+	if err != nil {
+		return false, err
+	}
+	c.Owner, c.Key, c.KeyType = facts.Owner, key.Old, key.FullType
+	switch {
+	case isText(key.Type) && (c.To == UUID || c.To == ULID):
+		c.Text = &textForm{ULID: c.To == ULID || key.FullType == key.Type+"(26)"}
+	case isText(key.Type):
+		in.refuseUnreadf("the key %s is text, which can become uuid but not %s", c.Root.column(c.Key), c.To)
+	case !isInteger(key.Type):
+		in.refuseUnreadf("the key %s is of type %s; only integer and text keys can be changed", c.Root.column(c.Key), key.FullType)
+	case c.To == UUID:
+		in.refuseUnreadf("the key %s is an integer, and the target uuid is for text keys: choose uuidv7, ulid or uuidv4", c.Root.column(c.Key))
+	}
+	in.nameKey()
+	return true, nil
+}
+
+func (in *inspection) refuseUnreadf(format string, args ...any) {
+	in.refused.addf(format, args...)
+	in.unreadable = true
+}
+
+func (in *inspection) nameKey() {
+	c := in.c
+	c.Suffix = cmp.Or(in.suffix, map[Target]string{ULID: "_ulid", Bigint: "_bigint"}[c.To], "_uuid")
+	switch {
+	case c.Public != nil:
+		c.NewKey = c.Public.NewKey
+	case in.publicID:
+		c.NewKey = cmp.Or(in.column, "public_id")
+		c.PublicIndex = sqltext.Fit(c.Root.Name, sqltext.Fit("_"+c.NewKey, "_key"))
+		if !c.generates() {
+			in.refused.addf("a public ID is a new uuidv7, ulid or uuidv4 beside an integer key")
+		}
+	default:
+		c.NewKey = cmp.Or(in.column, sqltext.Fit(c.Key, c.Suffix))
+	}
+}
+
+// findColumns follows foreign keys from the key to every column that holds its
+// values, through children whose own key is the link.
+func (in *inspection) findColumns(ctx context.Context) error {
+	type place struct {
+		table  relation
+		column string
+	}
+	c := in.c
+	queue := []place{{c.Root, c.Key}}
+	via := map[place]string{}
+	checked := map[place]bool{queue[0]: true}
+	for i := 0; i < len(queue); i++ {
+		at := queue[i]
+		if err := in.addColumn(ctx, at.table, at.column, via[at]); err != nil {
+			return err
+		}
+		if c.PublicIndex != "" {
+			return nil
+		}
+		constraints, err := in.constraintFacts(ctx, at.table)
+		if err != nil {
+			return err
+		}
+		for _, fk := range constraints {
+			if n := slices.Index(fk.ParentColumns, at.column); n >= 0 && fk.Parent == at.table {
+				link := place{fk.Child, fk.Columns[n]}
+				queue = appendNew(queue, link)
+				via[link] = cmp.Or(via[link], fk.Name)
+				checked[link] = checked[link] || !slices.Contains(fk.Unchecked, link.column)
+			}
+		}
+	}
+	for _, at := range queue {
+		if !checked[at] && c.generates() {
+			in.refused.addf("foreign key %q does not check %s when another of its columns is NULL: make those NOT NULL, or the key MATCH FULL", via[at], at.table.column(at.column))
+		}
+	}
+	if len(c.Tables) == 0 {
+		in.refused.addf("the key of %s and every column that references it are bigint already", c.Root)
+	}
+	return nil
+}
+
+func (in *inspection) addColumn(ctx context.Context, on relation, name, via string) error {
+	c := in.c
+	facts, err := in.columnFacts(ctx, on, name)
+	if err != nil {
+		return err
+	}
+	isKey := on == c.Root && name == c.Key
+	if c.To == Bigint && facts.Type == "bigint" {
+		if isKey {
+			c.NewKey = c.Key
+		}
+		return nil
+	}
+	col := &facts.column
+	col.New, col.ForeignKey = sqltext.Fit(name, c.Suffix), via
+	if isKey {
+		col.New = c.NewKey
+	}
+	t := c.table(on)
+	if t == nil {
+		t = &table{Name: on}
+		c.Tables = append(c.Tables, t)
+	}
+	t.Columns = append(t.Columns, col)
+
+	if !isKey && !in.unreadable && (c.Text != nil && !isText(facts.Type) || c.Text == nil && !isInteger(facts.Type)) {
+		in.refuseUnreadf("%s is of type %s, and the key is %s: give it the key's type first", on.column(name), facts.FullType, c.KeyType)
+	}
+	if c.PublicIndex == "" {
+		checkColumn(c, t, facts, &in.refused)
+	}
+	return nil
+}
+
+// checkColumn finds what would be lost with an old column, or keep it from being dropped.
+func checkColumn(c *change, t *table, facts *columnFacts, refused *reasons) {
+	name := t.Name.column(facts.Old)
+	for _, dependent := range facts.Dependents {
+		refused.addf("%s depends on %s: drop it, and make it again on the new column", dependent, name)
+	}
+	switch seq := facts.Sequence; {
+	case facts.Generated:
+		refused.addf("%s is a generated column, which a trigger cannot write", name)
+	case c.To != Bigint && !c.isKey(t, &facts.column) && (facts.Default != "" || facts.Identity != ""):
+		refused.addf("%s has a default, which would mean nothing as a uuid: drop it", name)
+	case seq == nil:
+	case seq.Owned && facts.SequenceShared && (c.To != Bigint || facts.Identity != ""):
+		refused.addf("sequence %s goes with %s, but something else uses it: give that its own, or run ALTER SEQUENCE ... OWNED BY NONE", seq.Name, name)
+	case c.To == Bigint && !facts.SequenceOwned:
+		refused.addf("sequence %s must be widened, and belongs to another role", seq.Name)
+	}
+}
+
+// findOthers reads the other unfinished changes. Expand first shuts out other runs
+// on the same tables, so that none can begin unseen.
+func (in *inspection) findOthers(ctx context.Context) (err error) {
+	if in.call == "Expand" {
+		if err := in.exclude(ctx, in.c.relations()...); err != nil {
+			return err
+		}
+	}
+	in.others, err = in.otherChanges(ctx)
+	for _, t := range in.c.Tables {
+		for _, col := range t.Columns {
+			if other := in.changedBy(t.Name, []string{col.Old}); other != nil {
+				in.refused.addf("%s is part of the unfinished change of %s: contract or abort that first", t.Name.column(col.Old), other.Root)
+			}
+		}
+	}
+	return err
+}
+
+// changedBy returns the other unfinished change that has any of the columns, old or new.
+func (in *inspection) changedBy(on relation, columns []string) *change {
+	for _, other := range in.others {
+		for old, renamed := range other.renames(on) {
+			if slices.Contains(columns, old) || slices.Contains(columns, renamed) {
+				return other
+			}
+		}
+	}
+	return nil
+}
+
+func (in *inspection) checkTimeColumn(ctx context.Context) error {
+	c := in.c
+	if c.TimeColumn == "" {
+		return nil
+	}
+	facts, err := in.columnFacts(ctx, c.Root, c.TimeColumn)
+	switch {
+	case err != nil:
+		return err
+	case !c.generates() || c.To == UUIDv4:
+		in.refused.addf("a time column is for new uuidv7 or ulid keys only")
+	case facts == nil:
+		in.refuseUnreadf("%s has no time column %q; the name is case-sensitive", c.Root, c.TimeColumn)
+	case facts.Generated || !slices.Contains([]string{"timestamp with time zone", "timestamp without time zone", "date"}, facts.Type):
+		in.refuseUnreadf("the time column %s must be a timestamp or a date, and not generated; it is %s", c.Root.column(c.TimeColumn), facts.FullType)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package rekey
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// checkRows reads the tables for values that would stop the change halfway.
+func (in *inspection) checkRows(ctx context.Context) error {
+	c := in.c
+	if in.unreadable {
+		return nil
+	}
+	if err := in.checkOrphans(ctx); err != nil {
+		return err
+	}
+	if c.Text != nil {
+		return in.findTextForm(ctx)
+	}
+	if c.To == UUIDv7 || c.To == ULID {
+		return in.findOrder(ctx)
+	}
+	return nil
+}
+
+// checkOrphans finds links without a parent, which a foreign key allows if it is
+// NOT VALID or was once disabled.
+func (in *inspection) checkOrphans(ctx context.Context) error {
+	c := in.c
+	for _, g := range c.groups() {
+		for _, col := range g.columns {
+			if g.role == keyRole {
+				continue
+			}
+			orphans, err := queryValue[int64](ctx, in.session, fmt.Sprintf(
+				"SELECT count(*) FROM %s c WHERE c.%s IS NOT NULL AND NOT EXISTS (SELECT FROM %s p WHERE p.%s = c.%[2]s)",
+				g.table.Name, sqltext.Ident(col.Old), c.Root, sqltext.Ident(c.Key)))
+			if err != nil {
+				return err
+			}
+			if orphans > 0 {
+				in.refused.addf("%s points at no row of %s in %d rows: mend or delete them", g.table.Name.column(col.Old), c.Root, orphans)
+			}
+		}
+	}
+	return nil
+}
+
+func (in *inspection) findTextForm(ctx context.Context) error {
+	c := in.c
+	key := sqltext.Ident(c.Key) + `::text COLLATE "C"`
+	rows, err := query[struct {
+		ULIDs, UUIDs, Bare, Bad, Upper, Lower int64
+		Example                               string
+	}](ctx, in.session, fmt.Sprintf(`
+		SELECT count(*) FILTER (WHERE ulid), count(*) FILTER (WHERE uuid), count(*) FILTER (WHERE uuid AND length(k) = 32),
+		       count(*) FILTER (WHERE NOT (ulid OR uuid)), count(*) FILTER (WHERE k <> lower(k)), count(*) FILTER (WHERE k <> upper(k)),
+		       coalesce(min(left(k, 40)) FILTER (WHERE NOT (ulid OR uuid)), '')
+		FROM (SELECT k, k ~ '%s' AS ulid, k ~ '%s' AS uuid FROM (SELECT %s AS k FROM %s) keys OFFSET 0) forms`, ulidPattern, uuidPattern, key, c.Root))
+	if err != nil {
+		return err
+	}
+	n, name := rows[0], c.Root.column(c.Key)
+	if n.Bad > 0 {
+		in.refused.addf("%s is neither UUID nor ULID text in %d rows, such as %q", name, n.Bad, n.Example)
+	}
+	if n.UUIDs > 0 && (n.ULIDs > 0 || c.To == ULID) {
+		in.refused.addf("%s holds %d UUIDs and %d ULIDs; it must hold one kind, and ULIDs for the target ulid", name, n.UUIDs, n.ULIDs)
+	}
+	c.Text.ULID = c.Text.ULID || n.ULIDs > 0
+	c.Text.Bare = n.Bare*2 > n.UUIDs || c.KeyType == "character(32)" || c.KeyType == "character varying(32)"
+	c.Text.Upper = n.Upper > n.Lower || n.Upper == n.Lower && c.Text.ULID
+	if (n.Upper == 0 || n.Lower == 0) && (n.Bare == 0 || n.Bare == n.UUIDs) {
+		return nil
+	}
+	twice, err := queryColumn[string](ctx, in.session, fmt.Sprintf(
+		"SELECT min(%[1]s) FROM %[2]s GROUP BY replace(lower(%[1]s), '-', '') HAVING count(*) > 1 LIMIT 1", key, c.Root))
+	if len(twice) > 0 {
+		in.refused.addf("%s holds the same ID in two spellings, such as %q, which would be one uuid", name, twice[0])
+	}
+	return err
+}
+
+// findOrder fixes the range of keys whose order new IDs keep: all of integer's,
+// and for a bigint the present range with room on both sides.
+func (in *inspection) findOrder(ctx context.Context) error {
+	c := in.c
+	bounds := "-2147483648, 4294967296"
+	if c.KeyType == "bigint" {
+		bounds = fmt.Sprintf("low - 2147483648, 2 * (high - low) + 8589934592 FROM (SELECT coalesce(min(%[1]s), 0)::numeric AS low, coalesce(max(%[1]s), 0) AS high FROM %[2]s) keys",
+			sqltext.Ident(c.Key), c.Root)
+	}
+	rows, err := query[keyOrder](ctx, in.session, fmt.Sprintf(
+		"SELECT $1, %s - 1, low::text, span::text FROM (SELECT %s) bounds (low, span)", millis("clock_timestamp()"), bounds), rand.Text())
+	if err != nil {
+		return err
+	}
+	c.Order = &rows[0]
+	if c.TimeColumn == "" {
+		return nil
+	}
+	odd, err := query[struct{ Early, Unknown int64 }](ctx, in.session, fmt.Sprintf(
+		"SELECT count(*) FILTER (WHERE ms < 0), count(*) FILTER (WHERE ms IS NULL OR ms > %d) FROM (SELECT extract(epoch FROM %s) * 1000 AS ms FROM %s) times",
+		maxMillis, sqltext.Ident(c.TimeColumn), c.Root))
+	if err != nil {
+		return err
+	}
+	if odd[0].Early > 0 {
+		in.warnings.addf("%s is before 1970 in %d rows. Their IDs carry 1970-01-01.", c.Root.column(c.TimeColumn), odd[0].Early)
+	}
+	if odd[0].Unknown > 0 {
+		in.warnings.addf("%s is NULL, infinite or past the year 10889 in %d rows. Their IDs carry the time at which the change began.", c.Root.column(c.TimeColumn), odd[0].Unknown)
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package rekey
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Report is what a change would do.
+type Report struct {
+	Table   string   `json:"table"`
+	To      Target   `json:"to"`
+	Phase   Phase    `json:"phase"`
+	Columns []Column `json:"columns"`
+	Steps   []Step   `json:"steps"` // those not yet done
+	// Warnings says what in the application will break, and when.
+	Warnings []string `json:"warnings"`
+}
+
+// Step is one resumable piece of a phase.
+type Step struct {
+	Phase  string   `json:"phase"` // expand, swap or contract
+	Name   string   `json:"name"`
+	Lock   string   `json:"lock,omitempty"` // PostgreSQL's name for the table lock; "" if it only reads
+	Tables []string `json:"tables,omitempty"`
+	// BlocksWriters is set for a step that stops writers for a moment. It scans no table meanwhile.
+	BlocksWriters bool     `json:"blocks_writers"`
+	SQL           []string `json:"sql,omitempty"`
+}
+
+// Plan works out the change, or what is left of one that has begun, in a read-only
+// session. It reads each table once or twice, and refuses whatever [Expand] would.
+func Plan(ctx context.Context, config *pgx.ConnConfig, table string, to Target, options ...Option) (*Report, error) {
+	var report *Report
+	err := withSession(ctx, config, "Plan", table, options, func(s *session) error {
+		r, warnings, err := s.changeFor(ctx, to)
+		if err != nil {
+			return err
+		}
+		c := r.change
+		if r.active() {
+			if err := s.reconcile(ctx, r); err != nil {
+				return err
+			}
+		}
+		if r.active() || r.phase == NotStarted {
+			breaks, err := s.breakages(ctx, c)
+			if err != nil {
+				return err
+			}
+			warnings = append(warnings, breaks...)
+		}
+		report = &Report{Table: c.Root.String(), To: to, Phase: r.phase, Columns: c.columnPairs(), Steps: []Step{}, Warnings: append([]string{}, warnings...)}
+		report.addSteps(s, r)
+		return nil
+	})
+	return report, err
+}
+
+func (report *Report) addSteps(s *session, r *record) {
+	c := r.change
+	if c.Order != nil {
+		c.Order.Secret = strings.Repeat("*", len(c.Order.Secret))
+	}
+	if s.mapping {
+		c.Mapping = c.mappingName()
+	}
+	add := func(phase string, steps []step, from ...Phase) {
+		for _, st := range steps {
+			if slices.Contains(from, r.phase) && !r.isDone(st.id) {
+				report.Steps = append(report.Steps, Step{Phase: phase, Name: st.id, Lock: st.lock, Tables: quoteAll(st.tables), BlocksWriters: st.blocks(), SQL: st.sql})
+			}
+		}
+	}
+	add("expand", c.expandSteps(), NotStarted, Expanding)
+	if c.PublicIndex == "" {
+		add("swap", c.swapSteps(), NotStarted, Expanding, Expanded)
+		add("contract", c.contractSteps(s.oldNames), NotStarted, Expanding, Expanded, Swapped)
+	}
+}

@@ -1,0 +1,183 @@
+package rekey
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
+)
+
+// This file writes the triggers that keep old and new columns in step.
+
+const (
+	lateRole = "late"
+	mapRole  = "map"
+
+	// backfillSetting keeps our triggers out of the backfill, where their lock on
+	// the parent could deadlock with a cascading delete.
+	backfillSetting = "pkid.rekey_backfill"
+	notBackfill     = "current_setting('" + backfillSetting + "', true) IS DISTINCT FROM 'on'"
+)
+
+// createTrigger makes a trigger that also fires for sessions in the replica role,
+// as bulk loaders use. Its function runs as the parent's owner, since whoever may
+// write a child need not be allowed to read the parent.
+func (c *change) createTrigger(role string, on relation, event, condition, body string) []string {
+	function, name := c.function(role, on), sqltext.Ident(c.trigger(role, on))
+	return append(c.createFunction(function, "()", "trigger SECURITY DEFINER", body),
+		fmt.Sprintf("CREATE TRIGGER %s %s ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION %s()", name, event, on, condition, function),
+		fmt.Sprintf("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s", on, name))
+}
+
+// dropTriggers removes whichever triggers and functions have been made.
+func (c *change) dropTriggers() []string {
+	var sql []string
+	drop := func(role string, on relation) {
+		sql = append(sql, fmt.Sprintf("DROP TRIGGER IF EXISTS %s ON %s", sqltext.Ident(c.trigger(role, on)), on),
+			"DROP FUNCTION IF EXISTS "+c.function(role, on))
+	}
+	for _, g := range c.groups() {
+		drop(g.role, g.table.Name)
+		if len(c.lateColumns(g)) > 0 {
+			drop(lateRole, c.Root)
+		}
+	}
+	for _, gone := range c.Gone {
+		sql = append(sql, "DROP FUNCTION IF EXISTS "+c.function(linkRole, gone))
+	}
+	if c.Mapping != "" {
+		drop(mapRole, c.Root)
+	}
+	if c.Order != nil || c.Text != nil {
+		sql = append(sql, fmt.Sprintf("DROP FUNCTION IF EXISTS %s, %s", c.function(makeRole, c.Root), c.function(formatRole, c.Root)))
+	}
+	return sql
+}
+
+func (c *change) lateColumns(g group) []*column {
+	var late []*column
+	for _, col := range g.columns {
+		if c.late(g.table, col) {
+			late = append(late, col)
+		}
+	}
+	return late
+}
+
+func (c *change) syncTriggers(g group) []string {
+	var body strings.Builder
+	body.WriteString("DECLARE\n  wanted " + c.newType() + ";\nBEGIN\n")
+	for _, col := range g.columns {
+		if g.role == keyRole && c.generates() {
+			body.WriteString(c.fill(g.table, col, keySync))
+		} else {
+			body.WriteString(c.fill(g.table, col, c.linkSync(g, col)))
+		}
+	}
+	body.WriteString("  RETURN NEW;\nEND")
+	sql := c.createTrigger(g.role, g.table.Name, "BEFORE INSERT OR UPDATE", notBackfill, body.String())
+
+	var halves []string
+	var blocks string
+	for _, col := range c.lateColumns(g) {
+		halves = append(halves, c.fill(g.table, col, "(NEW.{old} IS NULL) <> (NEW.{new} IS NULL)"))
+		blocks += c.fill(g.table, col, lateSync)
+	}
+	if len(halves) > 0 {
+		sql = append(sql, c.createTrigger(lateRole, c.Root, "AFTER INSERT OR UPDATE", strings.Join(halves, " OR "), "BEGIN\n"+blocks+"  RETURN NULL;\nEND")...)
+	}
+	return sql
+}
+
+// fill puts names into a template, in one pass so that a name is never read as a placeholder.
+func (c *change) fill(t *table, col *column, template string) string {
+	old, renamed := sqltext.Ident(col.Old), sqltext.Ident(col.New)
+	where := fmt.Sprintf("SCHEMA = %s, TABLE = %s", sqltext.Literal(t.Name.Schema), sqltext.Literal(t.Name.Name))
+	raise := func(condition, format string, args ...any) string {
+		return fmt.Sprintf("RAISE %s USING MESSAGE = %s, %s", condition, sqltext.Literal(fmt.Sprintf(format, args...)), where)
+	}
+	return strings.NewReplacer(
+		"{old}", old, "{new}", renamed,
+		"{table}", t.Name.String(), "{root}", c.Root.String(), "{key}", sqltext.Ident(c.Key), "{new key}", sqltext.Ident(c.NewKey),
+		"{id of new row}", c.newID("NEW", true), "{id of old row}", c.newID("OLD", false),
+		"{converted}", c.converted("NEW."+old), "{format}", c.function(formatRole, c.Root),
+		"{no parent}", raise("foreign_key_violation", "insert or update on table %q violates foreign key constraint %q", t.Name.Name, col.ForeignKey)+
+			", CONSTRAINT = "+sqltext.Literal(col.ForeignKey),
+		"{disagree}", raise("check_violation", "%s and %s of %s name different rows; write only one of them", old, renamed, t.Name),
+		"{key updated}", raise("feature_not_supported", "the key of %s cannot be updated while it is being changed", t.Name),
+		"{stale}", raise("serialization_failure", "this transaction is older than the new key of %s; try it again", c.Root),
+	).Replace(template)
+}
+
+// keySync gives a row its ID once. Neither key may change after that, because
+// only one of the two has foreign keys to guard its children.
+const keySync = `  IF TG_OP = 'INSERT' THEN
+    NEW.{new} := coalesce(NEW.{new}, {id of new row});
+  ELSIF NEW.{old} <> OLD.{old} OR NEW.{new} <> OLD.{new} THEN
+    {key updated};
+  ELSE
+    NEW.{new} := coalesce(OLD.{new}, NEW.{new}, {id of old row});
+  END IF;
+`
+
+// linkSync follows whichever column the statement changed; in an insert OLD is
+// NULL. Filling only what is NULL would leave a moved child with its former parent.
+func (c *change) linkSync(g group, col *column) string {
+	forward, backward, untouched := "wanted := {converted};", "NEW.{old} := NEW.{new};", "NEW.{new} := {converted};"
+	switch {
+	case c.generates():
+		forward, backward = c.lookups(g.table, col)
+		// No lock and no error here: the parent may be gone, with the action that
+		// clears this link still to come.
+		untouched = "NEW.{new} := (SELECT p.{new key} FROM {root} p WHERE p.{key} = NEW.{old});"
+	case c.Text != nil && g.role == keyRole:
+		backward = "NEW.{old} := {format}(NEW.{new});"
+	case c.Text != nil:
+		backward = "NEW.{old} := coalesce((SELECT p.{key}::text FROM {root} p WHERE p.{new key} = NEW.{new}), {format}(NEW.{new}));"
+	}
+	disagree := "{disagree};"
+	if col.Default != "" || col.Identity != "" {
+		// The old value may be only the default, which the writer did not choose.
+		disagree = "IF TG_OP = 'UPDATE' THEN {disagree}; END IF;\n      " + backward
+	}
+	return `  IF NEW.{old} IS DISTINCT FROM OLD.{old} THEN
+    ` + forward + `
+    IF NEW.{new} IS NOT DISTINCT FROM OLD.{new} THEN
+      NEW.{new} := wanted;
+    ELSIF NEW.{new} IS DISTINCT FROM wanted THEN
+      ` + disagree + `
+    END IF;
+  ELSIF NEW.{new} IS DISTINCT FROM OLD.{new} THEN
+    ` + backward + `
+  ELSIF NEW.{new} IS NULL AND NEW.{old} IS NOT NULL THEN
+    ` + untouched + `
+  END IF;
+`
+}
+
+// lookups reads the parent in each direction. They take the lock that the foreign
+// key is about to take, so the parent cannot be replaced between the two.
+func (c *change) lookups(t *table, col *column) (forward, backward string) {
+	forward = `SELECT p.{new key} INTO wanted FROM {root} p WHERE p.{key} = NEW.{old} FOR KEY SHARE;
+    IF FOUND AND wanted IS NULL THEN {stale}; END IF;`
+	backward = "NEW.{old} := (SELECT p.{key} FROM {root} p WHERE p.{new key} = NEW.{new} FOR KEY SHARE);"
+	if t.Name == c.Root {
+		forward += "\n    IF wanted IS NULL AND NEW.{old} = NEW.{key} THEN wanted := NEW.{new key}; END IF;"
+		backward += "\n    IF NEW.{old} IS NULL AND NEW.{new} = NEW.{new key} THEN NEW.{old} := NEW.{key}; END IF;"
+	}
+	if !c.late(t, col) {
+		forward += "\n    IF wanted IS NULL AND NEW.{old} IS NOT NULL THEN {no parent}; END IF;"
+		backward += "\n    IF NEW.{old} IS NULL AND NEW.{new} IS NOT NULL THEN {no parent}; END IF;"
+	}
+	return forward, backward
+}
+
+// lateSync completes a link to a row that the same statement wrote later.
+const lateSync = `  IF (NEW.{old} IS NULL) <> (NEW.{new} IS NULL) AND (NEW.{old}, NEW.{new}) IS DISTINCT FROM (OLD.{old}, OLD.{new}) THEN
+    UPDATE {root} c SET {new} = p.{new key} FROM {root} p WHERE c.{key} = NEW.{key} AND c.{new} IS NULL AND p.{key} = c.{old};
+    UPDATE {root} c SET {old} = p.{key} FROM {root} p WHERE c.{key} = NEW.{key} AND c.{old} IS NULL AND p.{new key} = c.{new};
+    IF EXISTS (SELECT FROM {root} c WHERE c.{key} = NEW.{key} AND (c.{old} IS NULL) <> (c.{new} IS NULL)) THEN
+      {no parent};
+    END IF;
+  END IF;
+`

@@ -1,0 +1,41 @@
+package rekey
+
+import (
+	"context"
+	"fmt"
+)
+
+// verifyStep checks in every row that the old and the new column name the same
+// parent. The foreign keys do not show that: each is content with any parent.
+func (c *change) verifyStep() step {
+	var queries, columns []string
+	for _, g := range c.groups() {
+		for _, col := range g.columns {
+			template := "SELECT count(*), coalesce(min(format('%s and %s', NEW.{old}, NEW.{new})), '') FROM {table} NEW"
+			switch {
+			case !c.generates():
+				template += " WHERE NEW.{new} IS DISTINCT FROM {converted}"
+			case g.role == keyRole:
+				template += " WHERE NEW.{new} IS NULL"
+			default:
+				template += " LEFT JOIN {root} p ON p.{key} = NEW.{old} WHERE NEW.{new} IS DISTINCT FROM p.{new key} OR (NEW.{old} IS NULL) <> (NEW.{new} IS NULL)"
+			}
+			queries = append(queries, c.fill(g.table, col, template))
+			columns = append(columns, c.fill(g.table, col, "{table}.{old} and {new}"))
+		}
+	}
+	return step{id: "verify every link", sql: queries, always: true, run: func(ctx context.Context, s *session, _ Progress) error {
+		var refused reasons
+		for n, sql := range queries {
+			var wrong int64
+			var example string
+			if err := s.conn.QueryRow(ctx, sql).Scan(&wrong, &example); err != nil {
+				return fmt.Errorf("comparing %s: %w", columns[n], err)
+			}
+			if wrong > 0 {
+				refused.addf("%s disagree in %d rows, such as %s, which were written with the triggers disabled: update whichever column is wrong", columns[n], wrong, example)
+			}
+		}
+		return refused.refusal(c.Root)
+	}}
+}
