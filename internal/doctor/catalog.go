@@ -24,8 +24,7 @@ type table struct {
 	Name        string
 	Schema      string // not quoted
 	Partitioned bool
-	Inheritance bool // it has a parent or children, partitions included
-	Published   bool
+	Ordinary    bool // it has no inheritance, replication or other feature that package rekey refuses
 
 	columns []*column
 	rows    int64 // an estimate, once sampled
@@ -49,11 +48,12 @@ type column struct {
 	Collate   string // its collation, as SQL
 	// Linguistic names the collation if it is linguistic and tells all different strings
 	// apart. To change one that does not would change which keys are equal.
-	Linguistic string
-	Partitions bool     // it is part of the partition key
-	Dependents []string // what makes PostgreSQL refuse to change its type
-	Checks     []string
-	Sequence   *sequence
+	Linguistic  string
+	Partitions  bool     // it is part of the partition key
+	Dependents  []string // what makes PostgreSQL refuse to change its type
+	Checks      []string
+	TextIndexes []string // those with an operator class or an expression, which a uuid may not suit
+	Sequence    *sequence
 
 	table             *table
 	parents, children []link
@@ -66,7 +66,6 @@ type sequence struct {
 	Name               string
 	Min, Max           int64
 	Descending, Cycles bool
-	Owned              bool
 	Select, Usage      bool // the role's rights
 }
 
@@ -75,7 +74,7 @@ type link struct {
 	ChildTable, ParentTable   uint32
 	ChildNumber, ParentNumber int16
 	Name, Definition          string
-	Plain                     bool // of one column, never deferred, and without an action on update
+	SetsDefault               bool
 
 	child, parent *column
 }

@@ -13,16 +13,15 @@ WITH RECURSIVE base (oid, name, typmod, is_domain) AS (
     SELECT 'pg_catalog.default'::regcollation, coalesce(d ->> 'datlocale', d ->> 'daticulocale', d ->> 'datcollate'),
         coalesce(d ->> 'datlocprovider', 'c'), d ->> 'datcollate'
     FROM pg_database, to_jsonb(pg_database) AS d WHERE datname = current_database()
-), sequences (table_oid, number, oid, owned) AS (
+), sequences (table_oid, number, oid) AS (
     SELECT DISTINCT ON (1, 2) * FROM (
-        SELECT refobjid, refobjsubid, objid, true FROM pg_depend
+        SELECT refobjid, refobjsubid, objid FROM pg_depend
         WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype = 'i' AND refobjsubid > 0
       UNION ALL
-        SELECT adrelid, adnum, d.refobjid, EXISTS (
-            SELECT FROM pg_depend o WHERE o.classid = d.refclassid AND o.objid = d.refobjid AND o.refobjid = adrelid AND o.refobjsubid = adnum)
+        SELECT adrelid, adnum, d.refobjid
         FROM pg_attrdef JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = pg_attrdef.oid
         WHERE d.refclassid = 'pg_class'::regclass
-    ) AS uses (table_oid, number, oid, owned)
+    ) AS uses (table_oid, number, oid)
     WHERE oid IN (SELECT seqrelid FROM pg_sequence)
 )
 SELECT a.attrelid AS table_oid, a.attnum AS number, quote_ident(a.attname) AS name,
@@ -45,8 +44,15 @@ SELECT a.attrelid AS table_oid, a.attnum AS number, quote_ident(a.attname) AS na
                 OR d.classid = 'pg_attrdef'::regclass AND d.deptype = 'n' OR d.classid = 'pg_class'::regclass AND d.objsubid > 0)
         ORDER BY 1) AS dependents,
     ARRAY(SELECT quote_ident(conname) FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'c' AND a.attnum = ANY (conkey) ORDER BY 1) AS checks,
+    ARRAY(
+        SELECT indexrelid::regclass::text FROM pg_index x
+        WHERE indrelid = a.attrelid AND (
+            EXISTS (SELECT FROM unnest(indkey::int2[], indclass::oid[]) AS k (number, class) JOIN pg_opclass o ON o.oid = class
+                WHERE number = a.attnum AND NOT opcdefault)
+            OR indexprs::text LIKE '%:varattno ' || a.attnum || ' %')
+        ORDER BY 1) AS text_indexes,
     CASE WHEN s.oid IS NOT NULL THEN json_build_object(
-        'OID', s.oid::bigint, 'Name', s.oid::regclass::text, 'Min', q.seqmin, 'Max', q.seqmax, 'Descending', q.seqincrement < 0, 'Cycles', q.seqcycle, 'Owned', s.owned,
+        'OID', s.oid::bigint, 'Name', s.oid::regclass::text, 'Min', q.seqmin, 'Max', q.seqmax, 'Descending', q.seqincrement < 0, 'Cycles', q.seqcycle,
         'Select', has_sequence_privilege(s.oid, 'SELECT') AND has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = s.oid), 'USAGE'),
         'Usage', has_sequence_privilege(s.oid, 'SELECT, USAGE')) END AS sequence
 FROM pg_attribute a
@@ -62,4 +68,5 @@ CROSS JOIN LATERAL (
     FROM pg_index JOIN pg_class x ON x.oid = indexrelid JOIN pg_am m ON m.oid = x.relam
     WHERE indrelid = a.attrelid AND indisvalid) AS i
 WHERE a.attrelid = ANY ($1::oid[]) AND a.attnum > 0 AND NOT a.attisdropped
+    AND NOT (c.relname ~ '_key_map$' AND a.attname IN ('old_key', 'new_key')) -- what a key change leaves on request
 ORDER BY a.attrelid, a.attnum

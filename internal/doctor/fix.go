@@ -27,8 +27,8 @@ func (t *table) function(name string) string { return pgx.Identifier{t.Schema, n
 // rekeyable reports whether c is a key of the kind that "pkid rekey" changes.
 func rekeyable(c *column) bool {
 	return c.Primary && c.isRoot() && !slices.ContainsFunc(c.family(), func(member *column) bool {
-		return member.table.Inheritance || member.table.Published || member.Domain || member.Generated ||
-			slices.ContainsFunc(member.children, func(l link) bool { return !l.Plain || member != c })
+		return !member.table.Ordinary || member.Domain || member.Generated ||
+			slices.ContainsFunc(member.children, func(l link) bool { return l.SetsDefault })
 	})
 }
 
@@ -91,16 +91,22 @@ func dependents(columns []*column) (notes []string) {
 func (e *examination) textToUUID(ctx context.Context, c *column, spelling string) (f fix, err error) {
 	const program = "The program must then send and read the column as a uuid: for a pkid type, the storage idtype.AsUUID."
 	family := c.family()
+	var notes []string
+	for _, member := range family {
+		if len(member.TextIndexes) > 0 {
+			notes = append(notes, fmt.Sprintf("First drop the indexes that treat %s as text: %s.", member, strings.Join(member.TextIndexes, ", ")))
+		}
+	}
 	if rekeyable(c) {
 		f = e.rekey(c, "uuid")
-		f.notes = append(f.notes, program)
+		f.notes = slices.Concat(notes, f.notes, []string{program})
 		return f, nil
 	}
 	convert := func(value string) string { return "(" + value + ")::text::uuid" }
 	if spelling == ulids {
 		convert = func(value string) string { return c.table.function("pkid_ulid_to_uuid") + "(" + value + ")" }
 	}
-	var before, changes, after, notes []string
+	var before, changes, after []string
 	for _, member := range family {
 		// A foreign key cannot span text and uuid, even for a moment.
 		for _, l := range member.children {

@@ -55,9 +55,10 @@ func (e *examination) checkSerial(ctx context.Context, c *column) error {
 		return err
 	}
 	var f fix
+	widen := fmt.Sprintf("ALTER SEQUENCE %s AS bigint %s", s.Name, unbounded)
 	switch {
 	case last != typeLast && percent(reached, 0, typeLast) < e.SerialPercent:
-		f.commands = []string{e.psql(fmt.Sprintf("ALTER SEQUENCE %s AS bigint %s", s.Name, unbounded))}
+		f.commands = []string{e.psql(widen)}
 		e.found(SerialLimit, c, f, "the sequence %s is at %d and stops at %d (%.0f%% used), although the column is %s",
 			s.Name, reached, last, math.Floor(used), c.integerType())
 		return nil
@@ -67,12 +68,11 @@ func (e *examination) checkSerial(ctx context.Context, c *column) error {
 		f.notes = []string{"No integer is wider. Restart the sequence in a range that no row uses, or move the rows to a table with another key."}
 	case rekeyable(c):
 		f = e.rekey(c, "bigint")
-		// An identity column gets a new sequence, whose name is not known yet.
-		if !s.Owned || last != typeLast {
-			f.commands = append([]string{e.psql(fmt.Sprintf("ALTER SEQUENCE %s AS bigint %s", s.Name, unbounded))}, f.commands...)
+		if end != typeLast && end != math.MaxInt64 && end != math.MinInt64 { // a limit that somebody chose outlives the change
+			f.commands = append(f.commands, e.psql(widen))
 		}
 	default:
-		f = e.alter(narrowerThan(c, math.MaxInt64), "bigint", fmt.Sprintf("ALTER SEQUENCE %s AS bigint %s", s.Name, unbounded))
+		f = e.alter(notBigint(c), "bigint", widen)
 	}
 	e.found(SerialLimit, c, f, "the %s is at %d and stops at %d (%.0f%% used); after that every insert fails", c.integerType(), reached, last, math.Floor(used))
 	return nil
@@ -109,9 +109,9 @@ func (e *examination) reached(ctx context.Context, c *column, last int64) (n int
 	return *position, seen, err
 }
 
-// narrowerThan returns the columns of c's family that cannot hold a value.
-func narrowerThan(c *column, value int64) []*column {
-	return slices.DeleteFunc(c.family(), func(member *column) bool { return member.highest() >= value })
+// notBigint returns the columns of c's family that are narrower than bigint.
+func notBigint(c *column) []*column {
+	return slices.DeleteFunc(c.family(), func(member *column) bool { return member.Type == "int8" })
 }
 
 // checkWidth reports a foreign key that cannot hold all of its parent's values.
@@ -137,7 +137,13 @@ func (e *examination) checkWidth(c *column) {
 		}
 		e.found(NarrowForeignKey, c, e.alter(shorter, target), "it is %s but refers to %s, which is %s; a longer key cannot be referred to", c.Declared, widest, widest.Declared)
 	default:
-		e.found(NarrowForeignKey, c, e.alter(narrowerThan(c, widest.highest()), widest.integerType()),
+		// Always to bigint: a narrower target could undo the mending of a serial parent.
+		f := e.alter(notBigint(c), "bigint")
+		if widest.Type == "int8" && rekeyable(widest) {
+			f = e.rekey(widest, "bigint")
+			f.notes = append(f.notes, fmt.Sprintf("This widens every column that refers to %s, so run it once.", widest))
+		}
+		e.found(NarrowForeignKey, c, f,
 			"it is %s but refers to %s, which is %s; a key above %d cannot be referred to", c.integerType(), widest, widest.integerType(), c.highest())
 	}
 }

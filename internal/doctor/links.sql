@@ -1,7 +1,7 @@
 -- Each pair of columns in a foreign key, less the copies that partitions get.
 SELECT k.conrelid AS child_table, k.confrelid AS parent_table, pair.child_number, pair.parent_number,
     quote_ident(k.conname) AS name, pg_get_constraintdef(k.oid) AS definition,
-    cardinality(k.conkey) = 1 AND NOT k.condeferrable AND k.confupdtype IN ('a', 'r') AS plain
+    'd' IN (k.confupdtype, k.confdeltype) AS sets_default
 FROM pg_constraint k, unnest(k.conkey, k.confkey) AS pair (child_number, parent_number)
 WHERE k.contype = 'f' AND k.conparentid = 0
 ORDER BY k.conname, k.conrelid

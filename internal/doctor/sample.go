@@ -70,8 +70,12 @@ func (e *examination) sample(ctx context.Context, t *table) error {
 			return nil
 		}
 		share := min(1, samplePages/float64(max(pages, 1)))
-		count, err := e.readSample(ctx, columns, fmt.Sprintf("SELECT ARRAY[%s] FROM %s TABLESAMPLE SYSTEM (%g) REPEATABLE (1)",
-			strings.Join(selected, ` COLLATE "C", `)+` COLLATE "C"`, t.ownRows(), 100*share))
+		// The collations may differ, and an array has one.
+		query := fmt.Sprintf(`SELECT ARRAY[%s COLLATE "C"] FROM %s TABLESAMPLE SYSTEM (%g)`, strings.Join(selected, ` COLLATE "C", `), t.ownRows(), 100*share)
+		if !t.Partitioned { // one seed would pick the same pages of every partition, maybe none
+			query += " REPEATABLE (1)"
+		}
+		count, err := e.readSample(ctx, columns, query)
 		// The statistics lag behind a load, but are more exact once they have caught up.
 		if estimate := int64(float64(count) / share); share == 1 || estimate > 2*t.rows {
 			t.rows = estimate

@@ -93,7 +93,12 @@ func (e *examination) checkCollation(c *column, toUUID fix) {
 	}
 	f := fix{commands: toUUID.commands, notes: []string{"These are the commands for " + string(IDAsText) + " on this column: a uuid has no collation. Run them once."}}
 	if toUUID.commands == nil {
-		f = e.alterEach(c.family(), func(member *column) string { return "TYPE " + member.Declared + ` COLLATE "C"` })
+		f = e.alterEach(c.family(), func(member *column) string {
+			if member.Length > 0 && member.Length < c.Length {
+				member = c // or this would undo the widening of a narrow foreign key
+			}
+			return "TYPE " + member.Declared + ` COLLATE "C"`
+		})
 	}
 	if !c.sampled {
 		f.notes = append(f.notes, "The values were not seen. If they are words that should sort as in a dictionary, leave the column.")
