@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/pgtest"
 	"github.com/pkid-go/pkid/migrations"
 )
@@ -155,5 +157,29 @@ func TestPublicDSN(t *testing.T) {
 		if got := publicDSN(config); got != want {
 			t.Errorf("%s\n got %s\nwant %s", dsn, got, want)
 		}
+	}
+}
+
+func TestDatabasesOwnCollation(t *testing.T) {
+	p := newPatient(t, "")
+	p.needsICU()
+	config := p.conn.Config()
+	config.Database = fmt.Sprintf("doctor_%x", rand.Uint64())
+	p.run("CREATE DATABASE " + config.Database + " TEMPLATE template0 ENCODING UTF8 LOCALE_PROVIDER icu ICU_LOCALE 'cs'")
+	defer p.run("DROP DATABASE " + config.Database + " WITH (FORCE)")
+	conn, err := pgx.ConnectConfig(t.Context(), config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	czech := patient{t, conn}
+	czech.run(`CREATE TABLE t (id text PRIMARY KEY); CREATE TABLE binary_order (id text COLLATE "C" PRIMARY KEY)`)
+	column := migrations.Column[idtype.ID[patient, kind.ULID, idtype.AsText]]("t", "id")
+	if err := migrations.Check(t.Context(), conn, column); err == nil || !strings.Contains(err.Error(), "out of time order") {
+		t.Errorf("the schema check: %v", err)
+	}
+	czech.mend(czech.expect("linguistic_collation t.id"))
+	if err := migrations.Check(t.Context(), conn, column); err != nil {
+		t.Error(err)
 	}
 }

@@ -40,7 +40,7 @@ func (e *examination) rekey(c *column, to string) (f fix) {
 	phase("plan", "--to", to)
 	phase("expand", "--to", to)
 	phase("swap")
-	phase("contract", "--rename", "--confirm")
+	phase("contract", "--old-names", "--confirm")
 	f.notes = append(dependents(c.family()), "The table stays in use. The plan changes nothing; read in it what the program must do between the phases.")
 	return f
 }

@@ -23,7 +23,7 @@ func (e *examination) checkValues(ctx context.Context, c *column) error {
 		if toUUID, err = e.textToUUID(ctx, c, spelling); err != nil {
 			return err
 		}
-		e.found(IDAsText, c, toUUID, "all %d sampled values are %ss kept as %s: %d bytes in the table and in each index, where a uuid takes 16",
+		e.found(IDAsText, c, toUUID, "every sampled value (of %d) is a %s kept as %s: %d bytes in the table and in each index, where a uuid takes 16",
 			len(ids), spelling, c.Declared, len(c.values[0])+1)
 	}
 	e.checkCollation(c, toUUID)
