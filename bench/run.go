@@ -25,7 +25,7 @@ func (p *plan) run(ctx context.Context, url string) (*Report, error) {
 	}
 	report, err := p.measure(ctx, db)
 	if err != nil && ctx.Err() != nil {
-		err = ctx.Err() // pgx reports some cancellations as a broken connection
+		err = fmt.Errorf("interrupted: %w", ctx.Err()) // pgx reports some cancellations as a broken connection
 	}
 	if err = errors.Join(err, db.close(ctx)); err != nil {
 		return nil, fmt.Errorf("bench: %w", err)
