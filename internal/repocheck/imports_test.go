@@ -24,6 +24,7 @@ type layer struct {
 
 // A layer may import only those above it.
 var layers = []layer{
+	{".", nil}, // documentation only
 	{"idtype/kind", nil},
 	{"idtype", nil},
 	{"pgxcodec", []string{pgx}},
