@@ -69,9 +69,10 @@ func TestMendSerialKeysOnline(t *testing.T) {
 		INSERT INTO orders DEFAULT VALUES; INSERT INTO lines VALUES (1); SELECT setval('orders_id_seq', 2147483647);
 		CREATE SEQUENCE loose AS integer START 2147483647; CREATE TABLE unowned (id int PRIMARY KEY DEFAULT nextval('loose'));
 		CREATE TABLE capped (id int GENERATED ALWAYS AS IDENTITY (MAXVALUE 2000000000 START 2000000000) PRIMARY KEY);
-		CREATE TABLE wide (id bigint PRIMARY KEY); CREATE TABLE pairs (a int REFERENCES wide ON UPDATE CASCADE, b int REFERENCES wide DEFERRABLE, PRIMARY KEY (a, b))`)
+		CREATE TABLE wide (id bigint PRIMARY KEY); CREATE TABLE pairs (a int REFERENCES wide ON UPDATE CASCADE, b int REFERENCES wide DEFERRABLE, PRIMARY KEY (a, b));
+		CREATE TABLE tree (id bigint PRIMARY KEY, parent int REFERENCES tree); INSERT INTO tree VALUES (1, NULL), (2, 1)`)
 	p.mend(p.wantsRekey(p.expect("serial_limit capped.id", `serial_limit "it's $(a) ""b"""."Id"`, "serial_limit orders.id", "serial_limit unowned.id",
-		"narrow_foreign_key pairs.a", "narrow_foreign_key pairs.b")))
+		"narrow_foreign_key pairs.a", "narrow_foreign_key pairs.b", "narrow_foreign_key tree.parent")))
 	p.run(`INSERT INTO orders DEFAULT VALUES; INSERT INTO lines SELECT max(id) FROM orders;
 		INSERT INTO capped VALUES (DEFAULT), (DEFAULT); INSERT INTO unowned VALUES (DEFAULT), (DEFAULT); INSERT INTO "it's $(a) ""b""" SELECT FROM generate_series(1, 1000)`)
 }
