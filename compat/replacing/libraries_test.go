@@ -84,7 +84,6 @@ func TestBwmarrinSnowflake(t *testing.T) {
 		return node.Generate()
 	}
 	standard := snowflake.Epoch
-	//nolint:staticcheck // the deprecated methods are the library's only way to read the fields
 	onEachDatabase(t, func(t *testing.T, db database) {
 		old := generate(t, standard)
 		id := replaces[Snowflake](t, db, bigintColumn, old, old)

@@ -47,6 +47,7 @@ func Run(t *testing.T, target Target) {
 				{"column", tb.checkColumn},
 				{"write", tb.checkWrite},
 				{"lookup", tb.checkLookup},
+				{"json", tb.checkJSON},
 				{"null", tb.checkNull},
 				{"zero", tb.checkZero},
 				{"time_range", tb.checkTimeRange},

@@ -2,9 +2,12 @@ package conformance
 
 import (
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/pkid-go/pkid/idtype"
@@ -55,6 +58,23 @@ func (tb *table) checkLookup(t *testing.T) {
 	absent := tb.id(tb.unused())
 	if err := tb.Client.Load(t.Context(), tb.name, absent, tb.row(record{})); !errors.Is(err, sql.ErrNoRows) {
 		t.Errorf("looking up %v, which no row has: got error %v, want sql.ErrNoRows", absent, err)
+	}
+}
+
+// checkJSON wants strings, since JavaScript rounds a number above 2^53.
+func (tb *table) checkJSON(t *testing.T) {
+	for _, b := range tb.keys() {
+		want := fmt.Sprint(tb.id(b))
+		if !tb.info.Serial || tb.info.Prefix != "" {
+			want = strconv.Quote(want)
+		}
+		got, err := json.Marshal(tb.id(b))
+		must(t, err)
+		back := reflect.New(tb.idType).Interface()
+		must(t, json.Unmarshal(got, back))
+		if string(got) != want || tb.bits(back) != b {
+			t.Errorf("the JSON is %s and reads as %v, want %s", got, back, want)
+		}
 	}
 }
 
