@@ -31,6 +31,7 @@ func (in *insertion) batches() []batch {
 	insert, _ := in.stmt.Clauses["INSERT"].Expression.(clause.Insert)
 	modifier := strings.ToUpper(insert.Modifier)
 	hidden := in.table.OwnConflictPolicy || strings.Contains(modifier, "IGNORE") || strings.Contains(modifier, "REPLACE")
+	hidden = hidden || !upsert && in.original.conflict != nil // a clause of the caller's own making
 	if !upsert && !hidden {
 		return []batch{in.plain(in.records)}
 	}
@@ -65,7 +66,15 @@ func (in *insertion) batches() []batch {
 			postgres, untargeted := in.dialect == column.Postgres, len(conflict.Columns) == 0 && conflict.OnConstraint == ""
 			b.returning = in.canReturn()
 			b.savepoint = postgres && in.inTx && (!conflict.DoNothing || !untargeted)
-			b.lookFirst = hidden || in.table.NoRollback || postgres && in.table.Intercepted || !b.returning && in.dialect != column.MySQL
+			b.lookFirst = hidden || in.table.NoRollback
+			switch in.dialect {
+			case column.Postgres:
+				b.lookFirst = b.lookFirst || !b.returning || in.table.Intercepted
+			case column.SQLite:
+				// A row that guard skips would keep the updated ones from being matched.
+				b.lookFirst = b.lookFirst || !b.returning || untargeted && !conflict.DoNothing
+			case column.MySQL: // guard turns a taken key into an error
+			}
 		}
 		batches[i] = b
 	}

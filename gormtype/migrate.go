@@ -105,6 +105,9 @@ func (m *migration) declaration(t *table, name string) (declared string, err err
 		stmt := m.db.Statement
 		err = stmt.ConnPool.QueryRowContext(stmt.Context, `SELECT CONCAT(COLUMN_TYPE, COALESCE(CONCAT(' COLLATE ', COLLATION_NAME), ''))
 			FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ? AND COLUMN_NAME = ?`, t.Schema, t.Name, name).Scan(&declared)
+		if declared == string(schema.Int) {
+			declared = "integer" // GORM would take it for a Go int, and choose the width
+		}
 		return declared, err
 	case column.Postgres:
 		if spelled, ok := map[string]string{"int2": "smallint", "int4": "integer", "int8": "bigint"}[c.Type]; ok {

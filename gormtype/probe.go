@@ -146,3 +146,23 @@ func (in *insertion) keyParts(rows []*record, f *idField) []*schema.Field {
 	}
 	return parts
 }
+
+// askOneByOne learns why rows were skipped where no query may see the other row: it
+// sends each again, as a plain INSERT, for the error to name the index.
+func (in *insertion) askOneByOne(b *batch) (hits []hit, err error) {
+	var skipped []*record
+	for _, r := range b.rows {
+		one := batch{rows: []*record{r}}
+		err := in.raise(one.rows, in.inTx)
+		if r.stored = err == nil; r.stored {
+			continue
+		}
+		if !isConflict(err) {
+			return nil, err
+		}
+		one.fields = b.fields
+		skipped, hits = append(skipped, r), append(hits, in.blame(&one, err)...)
+	}
+	b.rows = skipped
+	return hits, nil
+}

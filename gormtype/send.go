@@ -8,10 +8,6 @@ import (
 	"gorm.io/gorm"
 	"gorm.io/gorm/callbacks"
 	"gorm.io/gorm/clause"
-	"gorm.io/gorm/schema"
-
-	"github.com/pkid-go/pkid/internal/column"
-	"github.com/pkid-go/pkid/internal/format"
 )
 
 const (
@@ -162,7 +158,11 @@ func (in *insertion) build(b *batch) {
 		for _, f := range b.fields {
 			columns = append(columns, clause.Column{Name: f.DBName})
 		}
-		for _, c := range in.returnedColumns() {
+		wanted := slices.Clone(in.returnedColumns())
+		for _, f := range in.conflictTarget(b) {
+			wanted = append(wanted, clause.Column{Name: f.DBName})
+		}
+		for _, c := range wanted {
 			if !slices.Contains(columns, c) {
 				columns = append(columns, c)
 			}
@@ -170,127 +170,4 @@ func (in *insertion) build(b *batch) {
 		setClause(stmt, returningClause, clause.Returning{Columns: columns})
 	}
 	stmt.Build(stmt.BuildClauses...)
-}
-
-// returnedColumns returns those that GORM would read back.
-func (in *insertion) returnedColumns() (columns []clause.Column) {
-	fields := in.model.FieldsWithDefaultDBValue
-	if asked, ok := in.original.returning.(clause.Returning); ok {
-		if len(asked.Columns) > 0 && asked.Columns[0].Name != "*" {
-			return asked.Columns
-		}
-		fields = nil
-		for _, name := range in.model.DBNames {
-			if in.table.Name == "" || in.table.Column(name) != nil {
-				fields = append(fields, in.model.FieldsByDBName[name])
-			}
-		}
-	}
-	for _, f := range fields {
-		if f.Readable {
-			columns = append(columns, clause.Column{Name: f.DBName})
-		}
-	}
-	return columns
-}
-
-// queryReturning runs the statement and gives each returned row to its record.
-// gorm.Scan goes by position, which is wrong once a row has been skipped.
-func (in *insertion) queryReturning(b *batch) (skipped []*record, err error) {
-	fields, results, err := in.readReturned(len(b.rows))
-	if err != nil {
-		return nil, err
-	}
-	ctx, lead := in.stmt.Context, b.fields[0]
-	leadOf := func(result []any) format.Bits {
-		bits, _ := bitsOf(lead.typ, reflect.ValueOf(result[0]))
-		return bits
-	}
-	in.db.RowsAffected = int64(len(results))
-	if len(results) != len(b.rows) {
-		byKey := make(map[format.Bits][][]any, len(results))
-		for _, result := range results {
-			byKey[leadOf(result)] = append(byKey[leadOf(result)], result)
-		}
-		results = make([][]any, len(b.rows))
-		for i, r := range b.rows {
-			if bits, _ := r.bits(ctx, lead); len(byKey[bits]) > 0 {
-				results[i], byKey[bits] = byKey[bits][0], byKey[bits][1:]
-			}
-		}
-	}
-	// MariaDB also returns the rows that it left alone.
-	returnsAll := in.dialect == column.MySQL && b.conflict != nil && b.conflict.DoNothing
-	from := len(b.fields)
-	if b.lenient {
-		from = 0 // the row may be an older one, with keys of its own
-	}
-	for i, r := range b.rows {
-		if results[i] == nil {
-			skipped = append(skipped, r)
-			continue
-		}
-		if returnsAll && leadOf(results[i]) != r.key(lead).bits {
-			in.db.RowsAffected--
-		}
-		for j := from; j < len(fields); j++ {
-			if err := in.assign(r, fields[j], results[i][j]); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return skipped, nil
-}
-
-// readReturned returns the field of each column, which may be nil, and for each row
-// the destinations that it was scanned into.
-func (in *insertion) readReturned(expected int) (fields []*schema.Field, results [][]any, err error) {
-	rows, err := in.stmt.ConnPool.QueryContext(in.stmt.Context, in.stmt.SQL.String(), in.stmt.Vars...)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer rows.Close()
-	names, err := rows.Columns()
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, name := range names {
-		fields = append(fields, in.model.LookUpField(name))
-	}
-	results = make([][]any, 0, expected)
-	for rows.Next() {
-		result := make([]any, len(fields))
-		for i, f := range fields {
-			if f != nil {
-				result[i] = f.NewValuePool.Get()
-			} else {
-				result[i] = new(any)
-			}
-		}
-		if err := rows.Scan(result...); err != nil {
-			return nil, nil, err
-		}
-		results = append(results, result)
-	}
-	return fields, results, rows.Err()
-}
-
-func (in *insertion) assign(r *record, f *schema.Field, scanned any) error {
-	if f == nil || !f.Readable {
-		return nil
-	}
-	ctx, target := in.stmt.Context, r.value
-	if r.entries != nil {
-		target = reflect.New(in.model.ModelType).Elem()
-	}
-	if in.model.field(f) != nil {
-		f.ReflectValueOf(ctx, target).SetZero() // GORM's setter skips NULL
-	}
-	if err := f.Set(ctx, target, scanned); err != nil {
-		return err
-	}
-	if r.entries != nil {
-		r.entries[r.entry(f)] = f.ReflectValueOf(ctx, target).Interface()
-	}
-	return nil
 }

@@ -31,6 +31,7 @@ type table struct {
 
 	fits     sync.Map // the set of *model whose columns have been checked
 	required atomic.Pointer[[]string]
+	secured  atomic.Pointer[bool]
 }
 
 // tableSQL returns the statement's table as SQL, or as a bare name if that is all it has.
@@ -173,4 +174,21 @@ func (t *table) requiredKeys(stmt *gorm.Statement) ([]string, error) {
 	}
 	t.required.Store(&names)
 	return names, nil
+}
+
+// hasRowSecurity reports whether PostgreSQL may hide rows of the table.
+func (t *table) hasRowSecurity(stmt *gorm.Statement) bool {
+	if t.Dialect != column.Postgres || t.Name == "" {
+		return false
+	}
+	if known := t.secured.Load(); known != nil {
+		return *known
+	}
+	var secured bool
+	if stmt.ConnPool.QueryRowContext(stmt.Context, "SELECT relrowsecurity FROM pg_catalog.pg_class WHERE oid = pg_catalog.to_regclass($1::text)",
+		collision.Quote(t.Dialect, t.Schema, t.Name)).Scan(&secured) != nil {
+		return true // the safe answer; the next statement reports the failure
+	}
+	t.secured.Store(&secured)
+	return secured
 }

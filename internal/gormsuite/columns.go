@@ -166,6 +166,30 @@ func serials(e *env) {
 	e.equal("authors", append(got.Books[0].Authors, got.Books[1].Authors...), shelf.Books[0].Authors)
 }
 
+type (
+	// Photo owns labels.
+	Photo struct {
+		ID     idtype.UUIDv7[Photo]
+		Labels []Label `gorm:"polymorphic:Owner"`
+	}
+
+	// Label keeps its owner's key in a string.
+	Label struct {
+		ID                 idtype.Serial[Label]
+		OwnerID, OwnerType string
+	}
+)
+
+func textOwners(e *env) {
+	e.migrate(&Photo{}, &Label{})
+	e.noDDL(e.db, &Photo{}, &Label{})
+	photo := Photo{Labels: []Label{{}}}
+	e.ok(e.db.Create(&photo))
+	var got Photo
+	e.ok(e.db.Preload("Labels").First(&got, photo.ID))
+	e.equal("photo", got, photo)
+}
+
 // Odd has names that need quotes.
 type Odd struct {
 	Key idtype.ULID[Odd] `gorm:"primaryKey;column:The Key"`

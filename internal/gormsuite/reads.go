@@ -138,7 +138,7 @@ func nulls(e *env) {
 // LegacyNote reads the notes with zero as a key like any other.
 type LegacyNote struct {
 	ID    idtype.OrZero[noteID]
-	Title string `gorm:"size:40"`
+	Title string `gorm:"size:40;uniqueIndex"`
 }
 
 // TableName is that of Note.

@@ -36,9 +36,9 @@ func Run(t *testing.T, database Database) {
 	for _, test := range []func(*env){
 		everyFormat, fillsKeys, fillsMaps, keyIsWrittenOrRefused, generatesOnlyOwnKeys, associations, withoutPlugin, publicID,
 		retries, neverRetriesOthers, givesUp, hooks, compositeKey, concurrentWriters,
-		associationCollisions, saveNeverOverwrites, clearsOnError, upserts, hiddenConflicts,
+		associationCollisions, saveNeverOverwrites, clearsOnError, upserts, conditionalUpsert, returnedValues, hiddenConflicts,
 		conditions, lists, nulls, storedZeros,
-		migratesOnce, refusesOtherColumns, keepsExistingColumns, serials, oddNames,
+		migratesOnce, refusesOtherColumns, keepsExistingColumns, serials, textOwners, oddNames,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndexByte(name, '.')+1:], func(t *testing.T) {

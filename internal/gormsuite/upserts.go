@@ -2,6 +2,7 @@ package gormsuite
 
 import (
 	"errors"
+	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
@@ -148,6 +149,50 @@ func upserts(e *env) {
 	})
 	skipped := e.ok(e.db.Clauses(conflicts["any"]).Create(&Note{Title: "other"}))
 	e.equal("rows affected", skipped.RowsAffected, int64(0))
+}
+
+func conditionalUpsert(e *env) {
+	if e.dialect == column.MySQL {
+		e.Skip("ON DUPLICATE KEY has no WHERE")
+	}
+	first := e.note()
+	open := Note{Title: "open"}
+	e.ok(e.db.Create(&open))
+	batch := []Note{{Title: "first", Body: "x"}, {Title: "open", Body: "x"}, {Title: "new", Body: "x"}}
+	e.ok(e.db.Clauses(clause.OnConflict{
+		Columns: []clause.Column{{Name: "title"}}, UpdateAll: true,
+		Where: clause.Where{Exprs: []clause.Expression{gorm.Expr("notes.body <> ?", "kept")}},
+	}).Create(&batch))
+	e.equal("the IDs of a skipped row and an updated one", []noteID{batch[0].ID, batch[1].ID}, []noteID{{}, open.ID})
+	e.stored(first, batch[1], batch[2])
+}
+
+// Stamped has a value that the database supplies.
+type Stamped struct {
+	ID    idtype.ULID[Stamped]
+	Name  string
+	Level int `gorm:"default:(1+1)"`
+}
+
+func returnedValues(e *env) {
+	e.migrate(&Stamped{})
+	first := Stamped{Name: "first", Level: 9}
+	e.ok(e.db.Create(&first))
+	if e.ok(e.db.Create(&Stamped{})).Statement.Dest.(*Stamped).Level == 0 {
+		e.Skip("the database has no RETURNING")
+	}
+	e.inEveryMode(func(db *gorm.DB, _ string) {
+		for _, db := range []*gorm.DB{db, db.Clauses(clause.Returning{})} {
+			batch := []Stamped{{Name: "a"}, {Name: "b"}, {Name: "c"}}
+			e.force(first.ID.Raw())
+			e.ok(db.Create(&batch))
+			for i, got := range batch {
+				var stored Stamped
+				e.ok(db.Session(&gorm.Session{NewDB: true}).First(&stored, got.ID))
+				e.equal("the row", []Stamped{got, stored}, slices.Repeat([]Stamped{{got.ID, "abc"[i : i+1], 2}}, 2))
+			}
+		}
+	})
 }
 
 // hiddenConflicts tests the ways to make an insert report no duplicate at all.
