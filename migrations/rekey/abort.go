@@ -34,8 +34,28 @@ func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ..
 				return err
 			}
 		}
+		if err := s.checkOldColumns(ctx, r.change); err != nil {
+			return err
+		}
 		return s.runSteps(ctx, r, r.change.abortSteps(r))
 	})
+}
+
+// checkOldColumns refuses to drop a new column that is all there is left of a link.
+func (s *session) checkOldColumns(ctx context.Context, c *change) error {
+	var refused reasons
+	for _, t := range c.Tables {
+		facts, err := s.tableFacts(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		for _, col := range t.Columns {
+			if !slices.Contains(facts.Columns, col.Old) && slices.Contains(facts.Columns, col.New) {
+				refused.addf("%s has been dropped or renamed: restore it, or drop %s too", t.Name.column(col.Old), sqltext.Ident(col.New))
+			}
+		}
+	}
+	return refused.refusal(c.Root)
 }
 
 func (c *change) abortSteps(r *record) []step {

@@ -20,7 +20,11 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 		return w, nil
 	}
 	if c.Text != nil {
-		w.addf("From expand: text that is not an ID of the kind now stored is rejected in %s (22P02).", key)
+		kind := "UUID"
+		if c.Text.ULID {
+			kind = "ULID"
+		}
+		w.addf("From expand: text that is not a %s is rejected in %s (22P02).", kind, key)
 	}
 	for _, t := range c.Tables {
 		if err := s.tableBreakages(ctx, c, t, &w); err != nil {

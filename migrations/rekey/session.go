@@ -29,7 +29,7 @@ FROM (VALUES ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_ti
              ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '1min'),
              ('default_transaction_isolation', 'read committed'), ('row_security', 'off'),
              ('standard_conforming_strings', 'on'), ('quote_all_identifiers', 'off'), ('jit', 'off'),
-             ('DateStyle', 'ISO'), ('client_connection_check_interval', '500')) wanted (name, value)
+             ('DateStyle', 'ISO'), ('extra_float_digits', '1'), ('client_connection_check_interval', '500')) wanted (name, value)
 WHERE current_setting(name, true) IS NOT NULL
   AND NOT (name = 'client_connection_check_interval' AND version() ~* 'windows|visual c|msvc|mingw')`
 
@@ -67,7 +67,9 @@ func withSession(ctx context.Context, config *pgx.ConnConfig, call, name string,
 func (s *session) close(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	_ = s.conn.Close(ctx) // The server releases everything either way.
+	// The server would release the locks by itself, but perhaps after the caller's next call.
+	_ = s.exec(ctx, "SELECT pg_advisory_unlock_all()")
+	_ = s.conn.Close(ctx)
 }
 
 func (s *session) prepare(ctx context.Context) error {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pkid-go/pkid/internal/pgtest"
+)
+
+func TestRekeyCommand(t *testing.T) {
+	url := pgtest.URL(t)
+	conn, err := pgx.Connect(t.Context(), url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	if _, err := conn.Exec(t.Context(), `CREATE TABLE "Users" (id serial PRIMARY KEY, at date); CREATE TABLE posts (user_id int REFERENCES "Users");
+		INSERT INTO "Users" DEFAULT VALUES; INSERT INTO posts VALUES (1)`); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		args           string
+		status         int
+		stdout, stderr string
+	}{
+		{"expnad --to ulid", 1, `^$`, `unknown phase "expnad"`},
+		{"plan", 1, `^$`, `--to is required`},
+		{"plan --to snowflake", 1, `^$`, `choose uuidv7`},
+		{"expand --to ulid --batch-size 0", 1, `^$`, `--batch-size needs`},
+		{"plan --to uuid --json", 1, `^\{"table":.*"refused":\[".*is an integer`, `refused`},
+		{"plan --to ULID", 0, `(?s)id -> id_ulid.*EXPAND.*lock: ACCESS EXCLUSIVE.*ADD COLUMN.*SWAP.*CONTRACT.*WHAT WILL BREAK`, `^$`},
+		{"plan --to ulid --json", 0, `"blocks_writers":true`, `^$`},
+		{"status --json", 0, `"phase":"not-started"`, `^$`},
+		{"expand --to uuidv4 --public-id", 0, `id -> public_id`, `backfill`},
+		{"abort", 0, `not-started`, `drop the new columns`},
+		{"expand --to ulid --time-column at --suffix _new --pause 1ms", 0, `(?s)expanded.*user_id -> user_id_new.*Next: deploy`, `(?s)is NULL.*\[1/\d+\] record`},
+		{"swap --to uuidv7", 1, `^$`, `being changed to ulid`},
+		{"swap --to ulid --json", 0, `^\{.*"phase":"swapped".*"running":false.*"updated_at":"[^"]*Z"\}\n$`, `verify`},
+		{"contract", 1, `^$`, `add --confirm`},
+		{"contract --confirm --keep-mapping --old-names", 0, `(?s)contracted.*old names.*Users_key_map`, `drop the old columns`},
+		{"abort", 1, `^$`, `the old columns are gone`},
+	} {
+		var stdout, stderr strings.Builder
+		args := append(append([]string{"rekey"}, strings.Fields(c.args)...), "--dsn", url, "--table", "Users")
+		status := run(t.Context(), args, strings.NewReader(""), &stdout, &stderr)
+		if status != c.status || !regexp.MustCompile(c.stdout).MatchString(stdout.String()) || !regexp.MustCompile(c.stderr).MatchString(stderr.String()) {
+			t.Fatalf("%s: status %d\nstdout: %s\nstderr: %s", c.args, status, &stdout, &stderr)
+		}
+	}
+}
