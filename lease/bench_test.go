@@ -57,7 +57,7 @@ func BenchmarkIssuer(b *testing.B) {
 		b.RunParallel(func(pb *testing.PB) {
 			for pb.Next() {
 				l := leases[turn.Add(1)%int64(len(leases))]
-				if _, ok, err := l.namespace.Reserve(b.Context(), l.claim, l.grant.Worker); !ok {
+				if _, ok, err := l.namespace.Renew(b.Context(), l.claim, l.grant.Worker); !ok {
 					b.Errorf("number %d was not renewed: %v", l.grant.Worker, err)
 				}
 			}

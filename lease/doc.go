@@ -30,6 +30,6 @@
 // its context allows, and works again when the issuer does. [Generator.Status] and
 // [WithLogger] show what is going on.
 //
-// Renewal borrows a connection from the pool for one statement. If the application
+// Renewal borrows a connection from the pool for a moment. If the application
 // can hold all of them while it waits for an ID, give lease a *sql.DB of its own.
 package lease

@@ -121,7 +121,7 @@ func (w *workerLease) renew(ctx context.Context) error {
 	var err error
 	renewed, log := false, w.keeper.logger
 	if !last.Now.IsZero() {
-		if grant, renewed, err = w.namespace.Reserve(ctx, claim, last.Worker); err != nil {
+		if grant, renewed, err = w.namespace.Renew(ctx, claim, last.Worker); err != nil {
 			return err
 		}
 		if !renewed && !w.lost {

@@ -19,6 +19,7 @@ var errMissing = fmt.Errorf("lease: %w in this database, or not on this role's s
 const (
 	uniqueViolation       = "23505"
 	readOnlyTransaction   = "25006"
+	inFailedTransaction   = "25P02"
 	serializationFailure  = "40001"
 	insufficientPrivilege = "42501"
 	duplicateObject       = "42710"
@@ -43,6 +44,8 @@ func explain(doing string, err error) error {
 	case insufficientPrivilege:
 		return fmt.Errorf("lease: %s: %w; have the tables' owner GRANT SELECT ON pkid_lease_format, "+
 			"and GRANT SELECT, INSERT, UPDATE ON pkid_lease_namespaces, pkid_lease_workers to this role", doing, err)
+	case inFailedTransaction:
+		return fmt.Errorf("lease: %s: %w", doing, errInTransaction)
 	case readOnlyTransaction:
 		return fmt.Errorf("lease: %s: %w; connect to the primary, not to a replica", doing, err)
 	}

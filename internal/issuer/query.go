@@ -22,13 +22,12 @@ func query[T any](ctx context.Context, db *sql.DB, statement string, fields func
 	// to cancel, and the read goes on, for good if the server cannot be reached.
 	done := make(chan result, 1)
 	go func() {
-		rows, err := collect(ctx, db, statement, fields, args)
-		// Where the default isolation is above READ COMMITTED, the loser of a race
-		// fails instead of seeing the winner's row.
-		for sqlState(err) == serializationFailure {
-			rows, err = collect(ctx, db, statement, fields, args)
-		}
-		done <- result{rows, err}
+		var r result
+		r.err = commit(ctx, db, func(conn *sql.Conn) (err error) {
+			r.rows, err = collect(ctx, conn, statement, fields, args)
+			return err
+		})
+		done <- r
 	}()
 	select {
 	case r := <-done:
@@ -47,8 +46,8 @@ func query[T any](ctx context.Context, db *sql.DB, statement string, fields func
 }
 
 // collect reads to the end, since rows arrive before the commit, which may yet fail.
-func collect[T any](ctx context.Context, db *sql.DB, statement string, fields func(*T) []any, args []any) ([]T, error) {
-	rows, err := db.QueryContext(ctx, statement, args...)
+func collect[T any](ctx context.Context, conn *sql.Conn, statement string, fields func(*T) []any, args []any) ([]T, error) {
+	rows, err := conn.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -30,9 +30,10 @@ type Grant struct {
 	Now         time.Time // by the issuer's clock
 }
 
-// reserve takes a free number or renews the owner's. This statement and release
-// keep the rule on which uniqueness rests: [reserved_from, reserved_until) holds
-// nothing that another owner may use. Expiry only decides who may ask.
+// reserve renews the owner's number or, with $9, takes a free one. This statement
+// and release keep the rule on which uniqueness rests: [reserved_from,
+// reserved_until) holds nothing that another owner may use. Expiry only decides who
+// may ask.
 var reserve = `
 	INSERT INTO @workers AS w (namespace, worker, owner, holder, expires_at, reserved_from, reserved_until)
 	SELECT n.name, $4::bigint, $5::text, $6::text, c.now + c.span, n.not_before,
@@ -48,7 +49,7 @@ var reserve = `
 			CASE WHEN w.owner = excluded.owner THEN w.reserved_from ELSE w.reserved_until END),
 		reserved_until = greatest(excluded.reserved_until,
 			CASE WHEN w.owner = excluded.owner THEN w.reserved_until ELSE w.reserved_until + $8::bigint * interval '1 microsecond' END)
-	WHERE w.owner = excluded.owner OR w.owner IS NULL OR w.expires_at <= clock_timestamp()
+	WHERE w.owner = excluded.owner OR $9::boolean AND (w.owner IS NULL OR w.expires_at <= clock_timestamp())
 	RETURNING worker, ` + microseconds("reserved_from") + `, ` + microseconds("reserved_until") + `, ` +
 	microseconds("clock_timestamp()") + `, ` + durably
 
@@ -59,12 +60,17 @@ const release = `
 		reserved_until = greatest(reserved_from, least(reserved_until, $3::text::timestamptz))
 	WHERE namespace = $1 AND owner = $2`
 
-// Reserve extends the claimant's range of that worker number, or starts one if the
-// number is free. It reports false if another holds it.
-func (n *Namespace) Reserve(ctx context.Context, c Claim, worker int64) (Grant, bool, error) {
+// Renew extends the claimant's range of that worker number, and reports false if the
+// number has changed hands. It leaves a free number alone, or a renewal that
+// arrived after its generator's release would undo it.
+func (n *Namespace) Renew(ctx context.Context, c Claim, worker int64) (Grant, bool, error) {
+	return n.reserve(ctx, c, worker, false)
+}
+
+func (n *Namespace) reserve(ctx context.Context, c Claim, worker int64, takeFree bool) (Grant, bool, error) {
 	grants, err := query(ctx, n.issuer.db, n.issuer.qualify(reserve), func(g *Grant) []any {
 		return []any{&g.Worker, (*instant)(&g.From), (*instant)(&g.Until), (*instant)(&g.Now), new(string)}
-	}, n.name, n.layout, Version, worker, c.Owner, c.Holder, timestamp(c.Position), c.Window.Microseconds())
+	}, n.name, n.layout, Version, worker, c.Owner, c.Holder, timestamp(c.Position), c.Window.Microseconds(), takeFree)
 	if err != nil {
 		return Grant{}, false, explain(fmt.Sprintf("reserving a range in namespace %q", n.name), err)
 	}
@@ -87,7 +93,7 @@ func (n *Namespace) Acquire(ctx context.Context, c Claim) (Grant, error) {
 		if len(free) == 0 {
 			return Grant{}, n.allTaken(c, workers)
 		}
-		grant, ok, err := n.Reserve(ctx, c, free[rand.IntN(len(free))])
+		grant, ok, err := n.reserve(ctx, c, free[rand.IntN(len(free))], true)
 		if ok || err != nil {
 			return grant, err
 		}
