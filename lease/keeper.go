@@ -58,6 +58,9 @@ func (k *keeper) interval() time.Duration { return k.span / 4 }
 // timeout has a floor, since a new connection takes its time however short the range.
 func (k *keeper) timeout() time.Duration { return min(max(k.span/6, 2*time.Second), 10*time.Second) }
 
+// closeTimeout does not follow the range: nothing tries again after it.
+const closeTimeout = 10 * time.Second
+
 // backoff is spread out, so that a database that comes back is not met by all
 // generators at once.
 func (k *keeper) backoff(failures int) time.Duration {
@@ -86,7 +89,7 @@ func (k *keeper) start(ctx context.Context, s supply) error {
 		k.publish(func() { k.closed = true })
 		stop()
 		running.Wait()
-		ctx, cancel := context.WithTimeout(context.Background(), k.timeout())
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 		defer cancel()
 		return s.release(ctx)
 	})
@@ -115,8 +118,13 @@ func (k *keeper) run(ctx context.Context, began time.Time) {
 func (k *keeper) renewUntilGranted(ctx context.Context) time.Time {
 	first, ranOut := time.Now(), false
 	for failures := 0; ; failures++ {
-		began := time.Now()
-		err := k.attempt(ctx)
+		began, timeout := time.Now(), k.timeout()
+		if ranOut {
+			// Short attempts get past hung connections, but only a long one reaches an
+			// issuer that is slow, or that follows a dead host in the connection string.
+			timeout <<= failures % 4
+		}
+		err := k.attempt(ctx, timeout)
 		if ctx.Err() != nil {
 			return began
 		}
@@ -142,13 +150,13 @@ func (k *keeper) renewUntilGranted(ctx context.Context) time.Time {
 	}
 }
 
-func (k *keeper) attempt(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, k.timeout())
+func (k *keeper) attempt(ctx context.Context, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := k.supply.renew(ctx)
 	if err != nil && ctx.Err() != nil {
 		// Not wrapped: a caller of Next would take this deadline for its own.
-		return fmt.Errorf("%s, after %v", err.Error(), k.timeout())
+		return fmt.Errorf("%s, after %v", err.Error(), timeout)
 	}
 	return err
 }

@@ -127,9 +127,14 @@ func (t *timeline) granted(at time.Time) (uint64, error) {
 }
 
 // position returns the next tick's start if the timeline is ahead of the issuer's
-// clock, and otherwise zero.
+// clock, or would be by opening that tick now, and otherwise zero.
 func (t *timeline) position() time.Time {
-	if t.grant.Now.IsZero() || !t.next.Add(-t.spec.Tick).After(t.issuerTime(t.elapsed())) {
+	elapsed := t.elapsed()
+	due := t.issuerTime(elapsed)
+	if elapsed-t.openedAt < t.spec.Tick {
+		due = due.Add(t.spec.Tick)
+	}
+	if t.grant.Now.IsZero() || !t.next.After(due) {
 		return time.Time{}
 	}
 	return t.next

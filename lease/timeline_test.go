@@ -114,3 +114,27 @@ func TestFirstAndLastInstant(t *testing.T) {
 		t.Errorf("got %b, want all of worker 0's IDs but the zero ID", ids)
 	}
 }
+
+// Otherwise each grant would fall short, and the generator would ask without pause.
+func TestRenewalCoversATickLongerThanTheWindow(t *testing.T) {
+	spec := idref.Spec[kind.Snowflake[hours]]()
+	for lead := time.Duration(0); lead < 3*time.Hour; lead += 10 * time.Minute {
+		var elapsed time.Duration
+		line, start := newTimeline(spec, func() time.Duration { return elapsed }), spec.TimeAt(1000)
+		renew := func() {
+			now := start.Add(elapsed - lead)
+			line.accept(issuer.Grant{Now: now, From: start, Until: later(later(now, start), line.position()).Add(time.Minute)})
+		}
+		renew()
+		for range 20 {
+			_, wait, err := line.take()
+			if errors.Is(err, errSpent) {
+				renew()
+				_, wait, err = line.take()
+			}
+			if elapsed += wait; err != nil {
+				t.Fatalf("with a lead of %v, a renewal did not help: %v", lead, err)
+			}
+		}
+	}
+}
