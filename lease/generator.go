@@ -45,8 +45,6 @@ type Status struct {
 	// the last renewal, or nil.
 	Err error
 
-	Namespace string
-
 	// Worker is the number that IDs carry, TimeLeft how long the reserved range
 	// lasts, and Lead how far ID times are ahead of the issuer's clock. They are
 	// zero for [Int64].
@@ -115,7 +113,7 @@ func awaitTick(ctx context.Context, d time.Duration, changed <-chan struct{}) er
 func (k *keeper) status() Status {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	s := Status{Namespace: k.namespace}
+	var s Status
 	if k.closed {
 		s.Err = ErrClosed
 		return s

@@ -13,9 +13,6 @@ import (
 func Install(ctx context.Context, db *sql.DB) error { return issuer.Install(ctx, db) }
 
 // SchemaSQL returns the statements that [Install] runs, for a migration tool. They
-// may run twice, and inside a transaction.
+// may run twice, and inside a transaction. Package migrations has them as a
+// migration, with its rollback.
 func SchemaSQL() string { return issuer.SchemaSQL }
-
-// DropSQL returns the statements that undo [SchemaSQL]. They erase the record of
-// what was handed out, so IDs made afterwards can repeat earlier ones.
-func DropSQL() string { return issuer.DropSQL }

@@ -2,6 +2,7 @@ package lease
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/issuer"
 	"github.com/pkid-go/pkid/internal/pgtest"
 )
 
@@ -63,9 +65,8 @@ func TestNewerVersionIsRefused(t *testing.T) {
 	for _, status := range []func() Status{running.Status, integers.Status} {
 		eventually(t, "a running generator to stop", func() bool {
 			s := status()
-			return !s.Ready && strings.Contains(s.Err.Error(), "version 2")
+			return !s.Ready && errors.Is(s.Err, ErrVersion)
 		})
-		wantError(t, status().Err, ErrVersion)
 	}
 }
 
@@ -75,7 +76,7 @@ func TestManyInstallAtOnce(t *testing.T) {
 		db := connect(t, "pgx", withParameter(t, pgtest.URL(t), "default_transaction_isolation", isolation))
 		db.SetMaxIdleConns(12)
 		for range 3 {
-			run(t, db, DropSQL())
+			run(t, db, issuer.DropSQL)
 			var pods sync.WaitGroup
 			for range 12 {
 				pods.Go(func() {
@@ -104,7 +105,7 @@ func TestSchemaSQLAndDropSQL(t *testing.T) {
 		t.Error("running SchemaSQL again reset the count")
 	}
 
-	run(t, db, DropSQL()+DropSQL())
+	run(t, db, issuer.DropSQL+issuer.DropSQL)
 	_, err = Int64(t.Context(), db)
 	wantError(t, err, ErrNotInstalled)
 }
@@ -173,6 +174,8 @@ func TestSearchPath(t *testing.T) {
 	}
 
 	run(t, db, `SET search_path = `+other)
+	_, err := Int64(t.Context(), db)
+	wantError(t, err, ErrNotInstalled, "but are in schema", "a second set")
 	check(t, Install(t.Context(), db))
 	g := snowflake[kind.Twitter](t, db)
 	run(t, db, `SET search_path = `+home)

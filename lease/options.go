@@ -18,7 +18,7 @@ const (
 	maxNamespaceBytes  = 200
 )
 
-// Option configures a generator.
+// Option configures a generator. Each may be given once.
 type Option struct {
 	name  string
 	only  family // zero for both
@@ -50,10 +50,15 @@ func configure(f family, namespace string, options []Option) (config, error) {
 		namespace: namespace, logger: slog.New(slog.DiscardHandler), span: defaultRange, limit: math.MaxInt64,
 		elapsed: func() time.Duration { return time.Since(start) },
 	}
+	given := map[string]bool{}
 	for _, option := range options {
 		if option.apply == nil {
 			continue
 		}
+		if given[option.name] {
+			return c, fmt.Errorf("lease: %s is given twice", option.name)
+		}
+		given[option.name] = true
 		if option.only != "" && option.only != f {
 			return c, fmt.Errorf("lease: %s applies only to %s", option.name, option.only)
 		}
@@ -66,8 +71,9 @@ func configure(f family, namespace string, options []Option) (config, error) {
 }
 
 // WithNamespace names the set of generators whose IDs never repeat. IDs of two
-// namespaces can be equal, so all that write one table must use the same name, in
-// the same letter case. The defaults are "snowflake", "wide-snowflake" and "int64".
+// namespaces can be equal, so all that write one table must use the same name, for
+// good. One that differs from an existing name only in letter case is refused. The
+// defaults are "snowflake", "wide-snowflake" and "int64".
 func WithNamespace(name string) Option {
 	return Option{"WithNamespace", "", func(c *config) error {
 		switch {

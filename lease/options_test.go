@@ -37,6 +37,7 @@ func TestBadArguments(t *testing.T) {
 		"WithNamespace: the name has 201 bytes":   flake(WithNamespace(strings.Repeat("n", 201))),
 		`WithNamespace: "orders\r" must`:          flake(WithNamespace("orders\r")),
 		`WithNamespace: " orders" must`:           integer(WithNamespace(" orders")),
+		"WithRange is given twice":                flake(WithRange(time.Hour), WithRange(time.Minute)),
 		"WithLogger: the logger is nil":           integer(WithLogger(nil)),
 		"WithRange: 30ns is outside":              flake(WithRange(30)),
 		"WithRange: 25h0m0s is outside":           flake(WithRange(25 * time.Hour)),

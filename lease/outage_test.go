@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ func TestOutage(t *testing.T) {
 	var clock handClock
 	var log events
 	g := snowflake[kind.Twitter](t, connect(t, "pgx", network.url), WithRange(time.Hour), clock.option(), log.option())
-	if s := g.Status(); !s.Ready || s.Err != nil || s.Namespace != "snowflake" || s.TimeLeft <= 75*time.Minute || s.Lead != 0 {
+	if s := g.Status(); !s.Ready || s.Err != nil || s.TimeLeft <= 75*time.Minute || s.Lead != 0 {
 		t.Errorf("status at the start: %+v", s)
 	}
 
@@ -102,12 +103,13 @@ func TestSaturatedPool(t *testing.T) {
 	t.Parallel()
 	db, _ := installed(t)
 	db.SetMaxOpenConns(1)
-	var log events
-	g := snowflake[kind.Twitter](t, db, WithRange(minRange), log.option())
+	g := snowflake[kind.Twitter](t, db, WithRange(minRange))
 	held, err := db.Conn(t.Context())
 	check(t, err)
-	log.await(t, "ran out")
-	_, err = g.Next(ended())
+	eventually(t, "a renewal to time out", func() bool {
+		_, err = g.Next(ended())
+		return err != nil && strings.Contains(err.Error(), "no answer, and")
+	})
 	wantError(t, err, ErrUnavailable, "all 1 of the pool's connections", "a *sql.DB of its own")
 	if errors.Is(err, context.DeadlineExceeded) {
 		t.Error("the renewal's deadline passes for the caller's")

@@ -181,6 +181,8 @@ func TestNamespacesAndLayouts(t *testing.T) {
 	if n := next(t, snowflake[kind.Discord](t, db, WithNamespace("chat"))).Worker(); n != 0 {
 		t.Errorf("a new namespace starts at number %d", n)
 	}
+	_, err = Snowflake[kind.Discord](t.Context(), db, WithNamespace("Chat"))
+	wantError(t, err, nil, `"Chat" differs from the existing "chat" only in letter case`)
 	next(t, counter(t, db))
 }
 

@@ -3,6 +3,7 @@ package migrations
 import (
 	"strings"
 
+	"github.com/pkid-go/pkid/internal/issuer"
 	"github.com/pkid-go/pkid/lease"
 )
 
@@ -10,7 +11,7 @@ import (
 // lease, as [lease.Install] does. Rolling it back forgets what was handed out, so
 // IDs leased afterwards may repeat earlier ones.
 func LeaseTables() Migration {
-	return Migration{Name: "pkid_lease_tables", Up: statements(lease.SchemaSQL()), Down: statements(lease.DropSQL())}
+	return Migration{Name: "pkid_lease_tables", Up: statements(lease.SchemaSQL()), Down: statements(issuer.DropSQL)}
 }
 
 // statements splits a script in which every statement, and nothing else, ends a

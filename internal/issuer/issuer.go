@@ -41,7 +41,7 @@ func Open(ctx context.Context, db *sql.DB) (*Issuer, error) {
 		return nil, explain("looking for the tables", err)
 	}
 	if len(found) == 0 {
-		return nil, errMissing
+		return nil, whyMissing(ctx, db)
 	}
 	i := &Issuer{db: db, schema: found[0].schema}
 	if err := i.checkVersion(ctx); err != nil {
@@ -52,6 +52,18 @@ func Open(ctx context.Context, db *sql.DB) (*Issuer, error) {
 			"and with it the record of what was handed out: run lease.SchemaSQL, and then take the steps for a restored database", i.schema)
 	}
 	return i, nil
+}
+
+// whyMissing names tables off the search path, since the usual advice, to install
+// them, would make a second issuer that knows nothing of the first.
+func whyMissing(ctx context.Context, db *sql.DB) error {
+	const find = `SELECT relnamespace::regnamespace::text FROM pg_catalog.pg_class WHERE relname = 'pkid_lease_format' ORDER BY 1 LIMIT 5`
+	schemas, err := query(ctx, db, find, func(s *string) []any { return []any{s} })
+	if err != nil || len(schemas) == 0 {
+		return errMissing
+	}
+	return fmt.Errorf("lease: %w on this role's search path, but are in schema %s: add that to the path, and GRANT USAGE on it; "+
+		"lease.Install or lease.SchemaSQL would make a second set, whose IDs can equal the first's", ErrNotInstalled, strings.Join(schemas, " and "))
 }
 
 func (i *Issuer) checkVersion(ctx context.Context) error {
@@ -88,23 +100,25 @@ func (i *Issuer) Namespace(ctx context.Context, name, layout string) (*Namespace
 // register makes sure that the namespace exists, with its layout.
 func (n *Namespace) register(ctx context.Context) error {
 	const (
-		read   = `SELECT layout FROM @namespaces WHERE name = $1`
-		create = `INSERT INTO @namespaces (name, layout) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING layout`
+		read   = `SELECT name, layout FROM @namespaces WHERE lower(name) = lower($1) ORDER BY name = $1 DESC LIMIT 1`
+		create = `INSERT INTO @namespaces (name, layout) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING name, layout`
 	)
-	i, layout := n.issuer, func(s *string) []any { return []any{s} }
+	i, fields := n.issuer, func(s *Namespace) []any { return []any{&s.name, &s.layout} }
 	for {
-		stored, err := query(ctx, i.db, i.qualify(read), layout, n.name)
+		stored, err := query(ctx, i.db, i.qualify(read), fields, n.name)
 		if err == nil && len(stored) == 0 {
-			stored, err = query(ctx, i.db, i.qualify(create), layout, n.name, n.layout)
+			stored, err = query(ctx, i.db, i.qualify(create), fields, n.name, n.layout)
 		}
 		switch {
 		case err != nil:
 			return explain(fmt.Sprintf("opening namespace %q", n.name), err)
 		case len(stored) == 0:
 			continue // another process has just created it
-		case stored[0] != n.layout:
-			return fmt.Errorf("lease: %w: %q holds %q, and this generator makes %q; use that layout, or choose another namespace with lease.WithNamespace",
-				ErrLayout, n.name, stored[0], n.layout)
+		case stored[0].name != n.name:
+			return fmt.Errorf("lease: namespace %q differs from the existing %q only in letter case, and would repeat its IDs: spell it the same way", n.name, stored[0].name)
+		case stored[0].layout != n.layout:
+			return fmt.Errorf("lease: %w: %q holds %q, and this generator makes %q; use that layout or, if these IDs are for other tables, another namespace (lease.WithNamespace)",
+				ErrLayout, n.name, stored[0].layout, n.layout)
 		}
 		return nil
 	}
