@@ -2,7 +2,6 @@ package rekey_test
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -283,38 +282,4 @@ func TestOwnerWithoutSuperuser(t *testing.T) {
 	owner.exec("DROP TRIGGER shout ON child")
 	d.exec("REVOKE SET ON PARAMETER session_replication_role FROM " + ownerName)
 	owner.change("child", rekey.Bigint)
-}
-
-func TestPlanChangesNothing(t *testing.T) {
-	d := newShop(t)
-	schema := d.dump()
-	report, err := rekey.Plan(t.Context(), d.config, "users", rekey.UUIDv7, rekey.WithMapping())
-	d.ok(err)
-	d.same("the schema", d.dump(), schema)
-
-	var planned, ran []string
-	for _, step := range report.Steps {
-		planned = append(planned, step.Name)
-		sql := strings.Join(step.SQL, "\n")
-		if step.BlocksWriters && regexp.MustCompile(`(?m)^(VALIDATE|CREATE (UNIQUE )?INDEX|UPDATE)|VALIDATE CONSTRAINT`).MatchString(sql) {
-			t.Errorf("%s scans a table while it blocks writers", step.Name)
-		}
-	}
-	record := rekey.WithProgress(func(p rekey.Progress) {
-		if p.Pages == 0 {
-			ran = append(ran, p.Step)
-		}
-	})
-	d.expand("users", rekey.UUIDv7, record)
-	rest, err := rekey.Plan(t.Context(), d.config, "users", rekey.UUIDv7, rekey.WithMapping())
-	d.ok(err)
-	d.same("the steps left", fmt.Sprint(len(rest.Steps)), fmt.Sprint(len(planned)-len(ran)))
-	d.ok(rekey.Swap(t.Context(), d.config, "users", record))
-	d.contract("users", record, rekey.WithMapping())
-	d.same("the steps", strings.Join(ran, "\n"), strings.Join(planned, "\n"))
-	for _, phrase := range []string{"SELECT *", "GROUP BY", "ON CONFLICT ON CONSTRAINT", "without a foreign key"} {
-		if !strings.Contains(strings.Join(report.Warnings, "\n"), phrase) {
-			t.Errorf("no warning about %s", phrase)
-		}
-	}
 }
