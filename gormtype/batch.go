@@ -52,6 +52,9 @@ func (in *insertion) batches() []batch {
 	// The caller's keys go first, so that a generated key cannot take one of them.
 	slices.SortStableFunc(groups, func(a, b []*record) int { return len(a[0].keys) - len(b[0].keys) })
 
+	if len(groups) > 1 {
+		in.restartOn = nil
+	}
 	batches := make([]batch, len(groups))
 	for i, rows := range groups {
 		b := batch{rows: rows, fields: in.generatedIn(rows), lenient: true}
@@ -92,13 +95,13 @@ func (in *insertion) generatedIn(rows []*record) []*idField {
 	})
 }
 
-// plain plans an insert that may skip no row. Only in a PostgreSQL transaction can a
-// failed one not simply be sent again. There, DO NOTHING on the key avoids the
-// failure at no cost, and a savepoint serves the tables that do not allow it.
+// plain plans an insert that may skip no row. A failed one is simply sent again,
+// except in a PostgreSQL transaction that holds other work. There, DO NOTHING on the
+// key avoids the failure, and a savepoint serves the tables that do not allow it.
 func (in *insertion) plain(rows []*record) batch {
 	b := batch{rows: rows, fields: in.generatedIn(rows)}
 	b.lookFirst = in.table.NoRollback && len(rows) > 1
-	if in.dialect != column.Postgres || !in.inTx {
+	if in.dialect != column.Postgres || !in.inTx || in.restartOn != nil {
 		return b
 	}
 	keyed := 0

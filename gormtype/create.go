@@ -38,16 +38,19 @@ type insertion struct {
 	*creation
 	db       *gorm.DB
 	original original
-	inTx     bool
 	affected int64
+
+	pool      gorm.ConnPool // the statement's, to be given back
+	inTx      bool
+	restartOn gorm.ConnPool // set while a PostgreSQL transaction holds nothing
 
 	translate func(error) error // nil unless TranslateError is on
 }
 
 func (c *creation) insert(db *gorm.DB) error {
-	in := insertion{creation: c, db: db, original: originalOf(c.stmt)}
-	pool, config := c.stmt.ConnPool, db.Config
-	_, in.inTx = pool.(gorm.TxCommitter)
+	in := insertion{creation: c, db: db, original: originalOf(c.stmt), pool: c.stmt.ConnPool, restartOn: c.restartPool()}
+	config := db.Config
+	_, in.inTx = in.pool.(gorm.TxCommitter)
 	c.committed = !in.inTx
 	if translator, ok := db.Dialector.(gorm.ErrorTranslator); ok && config.TranslateError {
 		// On MySQL and SQLite, DB.AddError would drop the driver's error, which names the key.
@@ -57,7 +60,7 @@ func (c *creation) insert(db *gorm.DB) error {
 	}
 	defer func() {
 		in.original.restore(c.stmt)
-		c.stmt.ConnPool, db.Config, db.RowsAffected = pool, config, in.affected
+		c.stmt.ConnPool, db.Config, db.RowsAffected = in.pool, config, in.affected
 		if c.stmt.Result != nil {
 			c.stmt.Result.RowsAffected, c.stmt.Result.Error = in.affected, nil
 		}
@@ -67,7 +70,7 @@ func (c *creation) insert(db *gorm.DB) error {
 	if len(batches) > 1 && !in.inTx {
 		return in.storeAtomically(batches)
 	}
-	if sqlDB, ok := pool.(*sql.DB); ok && c.dialect == column.Postgres {
+	if sqlDB, ok := in.pool.(*sql.DB); ok && c.dialect == column.Postgres {
 		// A pool sends a statement again after driver.ErrBadConn, which lib/pq returns
 		// even if the row was committed. The second would look like a collision.
 		conn, err := sqlDB.Conn(c.stmt.Context)

@@ -63,6 +63,7 @@ func creationOf(stmt *gorm.Statement) *creation {
 // finish clears the generated keys after an error. Save would take them for the
 // keys of stored rows, and overwrite whichever row has one.
 func finish(db *gorm.DB) {
+	db.Statement.Settings.Delete(openingSetting)
 	c := creationOf(db.Statement)
 	if c == nil {
 		return
@@ -99,7 +100,10 @@ func (in *installation) fill(db *gorm.DB) {
 	}
 	m := in.model(stmt.Schema, db.NamingStrategy)
 	if len(m.ids) == 0 {
-		beginUpdate(db) // its associations may have IDs
+		// Its associations may have IDs, and its parent must learn that it ran.
+		if _, nested := stmt.Settings.Load(creationSetting); nested || hasAssociations(m.Schema) {
+			begin(stmt)
+		}
 		return
 	}
 	c := begin(stmt)
@@ -119,7 +123,7 @@ func (c *creation) generate() error {
 	for _, f := range c.selectKeys() {
 		// The unset ones are listed first, so that a struct which stands twice in the
 		// batch is not taken for one with the caller's key.
-		unset := make([]*record, 0, 1)
+		unset := make([]*record, 0, len(c.records))
 		for _, r := range c.records {
 			if b, ok := r.bits(ctx, f); ok && b.IsZero() {
 				unset = append(unset, r)

@@ -37,6 +37,10 @@ type installation struct {
 	dialect    column.Dialect
 	gormCreate func(*gorm.DB)
 
+	// While Create has soleCallbacks registrations, all are GORM's or the plugin's.
+	soleCallbacks  int
+	countCallbacks func() int
+
 	models sync.Map // *schema.Schema to *model
 	tables sync.Map // the name in SQL to *table
 }
@@ -57,6 +61,13 @@ func (p *plugin) Initialize(db *gorm.DB) error {
 		return errors.New("gormtype: another plugin has replaced the callback gorm:query: install gormtype before it")
 	}
 	in := &installation{plugin: p, dialect: dialect, gormCreate: create.Get("gorm:create")}
+	in.countCallbacks = createCallbacks(db)
+	if begin := create.Get(beginCallback); dialect == column.Postgres && begin != nil && in.countCallbacks() == gormCreateCallbacks {
+		if err := create.Replace(beginCallback, notingPool(begin)); err != nil {
+			return err
+		}
+		defer func() { in.soleCallbacks = in.countCallbacks() }()
+	}
 	return errors.Join(
 		create.Before("gorm:before_create").Register("pkid:fill", in.fill),
 		create.Replace("gorm:create", in.create),

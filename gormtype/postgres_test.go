@@ -303,3 +303,45 @@ func TestTimeZoneInTheDSN(t *testing.T) {
 		t.Errorf("with codecs, raw SQL gave %v", err)
 	}
 }
+
+type (
+	Venue struct{ ID uint }
+	Gig   struct {
+		ID      idtype.ULID[Gig]
+		VenueID *uint
+		Venue   *Venue
+	}
+)
+
+// A collision may restart GORM's transaction only if that loses nothing.
+func TestCollisionKeepsTheTransactionsOtherWork(t *testing.T) {
+	t.Parallel()
+	ids := &replay{}
+	db := open(t, postgres.Open(pgtest.URL(t)), gormtype.New(gormtype.WithGenerator[kind.ULID](ids)))
+	must(t, gormtype.AutoMigrate(db, &Venue{}, &Gig{}))
+	var first Gig
+	must(t, db.Create(&first).Error)
+	collide := func(db *gorm.DB, gig *Gig) error {
+		ids.ids = []kind.ULID{first.ID.Raw()}
+		return db.Create(gig).Error
+	}
+
+	must(t, collide(db, &Gig{Venue: &Venue{}}))
+	must(t, db.Connection(func(conn *gorm.DB) error {
+		conn = conn.Session(&gorm.Session{NewDB: true})
+		must(t, conn.Exec("CREATE TEMP TABLE gigs (LIKE gigs INCLUDING ALL); INSERT INTO gigs (id) SELECT '"+
+			kind.UUIDv7(first.ID.Raw()).String()+"'").Error)
+		must(t, collide(conn, &Gig{}))
+		if n := count(t, conn, "gigs"); n != 2 {
+			t.Errorf("%d rows in the connection's own table, want 2", n)
+		}
+		return conn.Exec("DROP TABLE pg_temp.gigs").Error
+	}))
+	must(t, db.Callback().Create().Before("gorm:create").Register("audit", func(tx *gorm.DB) {
+		must(t, tx.Session(&gorm.Session{NewDB: true}).Exec("INSERT INTO venues DEFAULT VALUES").Error)
+	}))
+	must(t, collide(db, &Gig{}))
+	if venues, gigs := count(t, db, "venues"), count(t, db, "gigs"); venues != 2 || gigs != 3 {
+		t.Errorf("%d venues and %d gigs, want 2 and 3", venues, gigs)
+	}
+}

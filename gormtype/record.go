@@ -22,6 +22,8 @@ type record struct {
 	attempts int   // IDs found taken so far
 	alias    bool  // the same struct or map as an earlier record
 	stored   bool
+
+	firstKey [1]key // backs keys, to spare an allocation for each row
 }
 
 // key is a generated value.
@@ -45,7 +47,7 @@ func recordsOf(stmt *gorm.Statement) []*record {
 		if r.entries == nil && (!v.IsValid() || stmt.Schema == nil || v.Type() != stmt.Schema.ModelType) {
 			return nil
 		}
-		r.index, r.value, records[i] = i, v, r
+		r.index, r.value, r.keys, records[i] = i, v, r.firstKey[:0], r
 	}
 	return records
 }

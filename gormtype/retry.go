@@ -46,13 +46,17 @@ func (in *insertion) attempt(b *batch) (hits []hit, cause, err error) {
 		skipped, err = in.send(b)
 		return err
 	}
-	if b.savepoint {
+	usable := true
+	switch {
+	case in.restartOn != nil:
+		usable, err = in.orRestart(b, send)
+	case b.savepoint:
 		err = in.underSavepoint(send)
-	} else {
-		err = send()
+	default:
+		usable, err = in.dialect != column.Postgres || !in.inTx, send()
 	}
 	if err != nil {
-		if aborted := in.dialect == column.Postgres && in.inTx && !b.savepoint; !aborted {
+		if usable {
 			if hits := in.blame(b, err); len(hits) > 0 {
 				return hits, err, nil
 			}
@@ -117,8 +121,8 @@ func (in *insertion) count(hits []hit, cause error) (refusal error) {
 		}
 		in.collided(h.row, h.key, cause)
 		_, willing := hookOf(h.row)
-		switch hooked := !in.stmt.SkipHooks && h.row.entries == nil && (in.model.BeforeSave || in.model.BeforeCreate); {
-		case hooked && !willing:
+		switch {
+		case in.hooked() && h.row.entries == nil && !willing:
 			refusal = fmt.Errorf("gormtype: %s.%s: %w, and a hook has seen it: to allow another, implement gormtype.RegenerateHook",
 				in.model.Name, h.key.field.Name, ErrCollision)
 		case h.row.attempts >= in.maxAttempts:
@@ -193,39 +197,4 @@ func (in *insertion) raise(rows []*record, savepoint bool) error {
 		return in.underSavepoint(send)
 	}
 	return send()
-}
-
-// underSavepoint keeps a PostgreSQL transaction usable after a conflict.
-func (in *insertion) underSavepoint(send func() error) error {
-	pool := in.stmt.ConnPool
-	if prepared, ok := pool.(*gorm.PreparedStmtTX); ok {
-		pool = prepared.Tx // as in DB.SavePoint
-	}
-	exec := func(command string) error {
-		_, err := pool.ExecContext(in.stmt.Context, command+" pkid_attempt")
-		return err
-	}
-	if err := exec("SAVEPOINT"); err != nil {
-		return err
-	}
-	err := send()
-	if err == nil {
-		return exec("RELEASE SAVEPOINT")
-	}
-	if !isConflict(err) {
-		return err
-	}
-	for _, command := range [...]string{"ROLLBACK TO SAVEPOINT", "RELEASE SAVEPOINT"} {
-		if err := exec(command); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-// isConflict reports whether PostgreSQL's err is one that DO NOTHING would hide: a
-// violation of a unique or an exclusion constraint.
-func isConflict(err error) bool {
-	state := collision.SQLState(err)
-	return state == "23505" || state == "23P01"
 }

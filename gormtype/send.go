@@ -104,6 +104,10 @@ func (in *insertion) prepare(b *batch) {
 	} else if _, upsert := onConflict(stmt); upsert {
 		setClause(stmt, onConflictClause, nil)
 	}
+	if in.original.returning != nil {
+		// After RETURNING *, gorm.Scan empties the slice and fills it with new structs.
+		setClause(stmt, returningClause, clause.Returning{Columns: in.returnedColumns()})
+	}
 	if len(b.rows) == len(in.records) {
 		return
 	}
@@ -120,10 +124,6 @@ func (in *insertion) prepare(b *batch) {
 		}
 	}
 	stmt.Dest, stmt.ReflectValue = part.Interface(), part.Elem()
-	if in.original.returning != nil {
-		// After RETURNING *, gorm.Scan would fill new structs in place of the caller's.
-		setClause(stmt, returningClause, clause.Returning{Columns: in.returnedColumns()})
-	}
 }
 
 // trace logs a statement that another follows. GORM logs only the last.
