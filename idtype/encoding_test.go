@@ -93,6 +93,18 @@ func TestZeroIsNeverSent(t *testing.T) {
 	}
 }
 
+// GORM would take a nil beside the error for NULL, and Not(...).Delete for every row.
+func TestBareKindsAreNeverSent(t *testing.T) {
+	for _, v := range []driver.Valuer{
+		kind.ULID{1}, kind.TypeID{1}, kind.ObjectID{1}, kind.Custom[short]{15: 1}, kind.WideSnowflake[wide]{1},
+		kind.UUIDv1{1}, kind.UUIDv3{1}, kind.UUIDv4{1}, kind.UUIDv5{1}, kind.UUIDv6{1}, kind.UUIDv7{1}, kind.UUIDv8{1},
+	} {
+		if value, err := v.Value(); err == nil || value == nil {
+			t.Errorf("%T: got %v, %v", v, value, err)
+		}
+	}
+}
+
 func TestValuesOutsideTheFormatAreNeverSent(t *testing.T) {
 	negative := idtype.Snowflake[plain]{-5}
 	_, storing := negative.Value()

@@ -41,6 +41,6 @@ func (c *Custom[L]) UnmarshalText(text []byte) error { return unmarshal(c, text)
 func (c *Custom[L]) Scan(src any) error { return scan(c, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (Custom[L]) Value() (driver.Value, error) { return nil, errNoStorage }
+func (Custom[L]) Value() (driver.Value, error) { return noStorage() }
 
 func (Custom[L]) local() {}

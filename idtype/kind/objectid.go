@@ -56,6 +56,6 @@ func (o *ObjectID) UnmarshalText(text []byte) error { return unmarshal(o, text) 
 func (o *ObjectID) Scan(src any) error { return scan(o, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (ObjectID) Value() (driver.Value, error) { return nil, errNoStorage }
+func (ObjectID) Value() (driver.Value, error) { return noStorage() }
 
 func (ObjectID) local() {}

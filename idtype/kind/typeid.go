@@ -33,6 +33,6 @@ func (t *TypeID) UnmarshalText(text []byte) error { return unmarshal(t, text) }
 func (t *TypeID) Scan(src any) error { return scan(t, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (TypeID) Value() (driver.Value, error) { return nil, errNoStorage }
+func (TypeID) Value() (driver.Value, error) { return noStorage() }
 
 func (TypeID) local() {}

@@ -38,6 +38,6 @@ func (u *ULID) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *ULID) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (ULID) Value() (driver.Value, error) { return nil, errNoStorage }
+func (ULID) Value() (driver.Value, error) { return noStorage() }
 
 func (ULID) local() {}

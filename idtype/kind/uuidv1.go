@@ -44,6 +44,6 @@ func (u *UUIDv1) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv1) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv1) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv1) Value() (driver.Value, error) { return noStorage() }
 
 func (UUIDv1) local() {}

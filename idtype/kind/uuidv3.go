@@ -43,4 +43,4 @@ func (u *UUIDv3) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv3) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv3) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv3) Value() (driver.Value, error) { return noStorage() }

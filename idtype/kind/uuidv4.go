@@ -39,6 +39,6 @@ func (u *UUIDv4) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv4) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv4) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv4) Value() (driver.Value, error) { return noStorage() }
 
 func (UUIDv4) local() {}

@@ -43,4 +43,4 @@ func (u *UUIDv5) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv5) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv5) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv5) Value() (driver.Value, error) { return noStorage() }

@@ -43,6 +43,6 @@ func (u *UUIDv6) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv6) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv6) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv6) Value() (driver.Value, error) { return noStorage() }
 
 func (UUIDv6) local() {}

@@ -43,6 +43,6 @@ func (u *UUIDv7) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv7) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv7) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv7) Value() (driver.Value, error) { return noStorage() }
 
 func (UUIDv7) local() {}

@@ -38,4 +38,4 @@ func (u *UUIDv8) UnmarshalText(text []byte) error { return unmarshal(u, text) }
 func (u *UUIDv8) Scan(src any) error { return scan(u, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (UUIDv8) Value() (driver.Value, error) { return nil, errNoStorage }
+func (UUIDv8) Value() (driver.Value, error) { return noStorage() }

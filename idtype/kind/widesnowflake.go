@@ -38,6 +38,6 @@ func (w *WideSnowflake[L]) UnmarshalText(text []byte) error { return unmarshal(w
 func (w *WideSnowflake[L]) Scan(src any) error { return scan(w, src) }
 
 // Value always fails: only an idtype.ID knows the storage to send.
-func (WideSnowflake[L]) Value() (driver.Value, error) { return nil, errNoStorage }
+func (WideSnowflake[L]) Value() (driver.Value, error) { return noStorage() }
 
 func (WideSnowflake[L]) distributed() {}
