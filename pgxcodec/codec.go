@@ -31,6 +31,9 @@ var columnTypes = [...]columnType{
 	// No key fits these two, and pgx would round one into them.
 	{pgtype.Float4OID, "real", 0},
 	{pgtype.Float8OID, "double precision", 0},
+	// Nor these, and the server would cut one short.
+	{pgtype.NameOID, "name", 0},
+	{pgtype.QCharOID, `"char"`, 0},
 }
 
 // codec plans for keys and leaves all else to the codec that it wraps. A wrap
@@ -78,7 +81,7 @@ func plansFor(value any) *plans {
 func makePlans(goType reflect.Type) *plans {
 	t, _ := idref.Within(goType)
 	if t == nil {
-		return &none
+		return listPlans(goType)
 	}
 	pointer := goType.Kind() == reflect.Pointer && idref.Of(goType.Elem()) != nil
 	var all plans
@@ -96,6 +99,21 @@ func makePlans(goType reflect.Type) *plans {
 				p.encode = newPlan(t, c, format)
 			}
 		}
+	}
+	return &all
+}
+
+// listPlans refuses a list of keys where one value is wanted. Otherwise tryUntyped
+// would send an array literal, which a text or a bytea accepts.
+func listPlans(goType reflect.Type) *plans {
+	t := listElement(goType)
+	if t == nil {
+		return &none
+	}
+	var all plans
+	for i, c := range columnTypes {
+		r := refusal{fmt.Errorf("pgxcodec: a list of %s was given for one %s: write = ANY($1) or <> ALL($1)", t.Name, c.name)}
+		all[i][0].encode, all[i][1].encode = r, r
 	}
 	return &all
 }

@@ -42,8 +42,8 @@ func refused[I idtype.Key[I]](t *testing.T, conn *pgx.Conn, id I, column, advice
 func TestColumnThatDoesNotFitIsRefused(t *testing.T) {
 	id := idtype.New[inUUID]()
 	inModes(t, describingModes, func(t *testing.T, conn *pgx.Conn) {
-		exec(t, conn, `CREATE TEMP TABLE t (u uuid, b bytea, s text, i int, n bigint, f float8);
-			INSERT INTO t VALUES (gen_random_uuid(), uuid_send(gen_random_uuid()), gen_random_uuid(), 1, 1, 1)`)
+		exec(t, conn, `CREATE TEMP TABLE t (u uuid, b bytea, s text, i int, n bigint, f float8, c "char", m name);
+			INSERT INTO t VALUES (gen_random_uuid(), uuid_send(gen_random_uuid()), gen_random_uuid(), 1, 1, 1, 'a', 'a')`)
 		refused(t, conn, id, "b", "choose idtype.AsBytes")
 		refused(t, conn, id, "s", "choose idtype.AsText")
 		refused(t, conn, id, "n", "make the column uuid")
@@ -53,6 +53,8 @@ func TestColumnThatDoesNotFitIsRefused(t *testing.T) {
 		refused(t, conn, idtype.New[idtype.ObjectID[thing]](), "u", "make the column bytea")
 		refused(t, conn, flake{1}, "i", "make the column bigint")
 		refused(t, conn, flake{1}, "f", "make the column bigint")
+		refused(t, conn, flake{12}, "c", "make the column bigint")
+		refused(t, conn, inBytes(id), "m", "make the column bytea")
 		refused(t, conn, serial(1), "s", "make the column bigint")
 		refused(t, conn, idtype.ID[thing, kind.ULID, idtype.AsBigint](id), "n", "choose idtype.AsUUID")
 
@@ -61,6 +63,21 @@ func TestColumnThatDoesNotFitIsRefused(t *testing.T) {
 		}
 		if rows := query[int](t, conn, "SELECT count(*) FROM t"); rows != 1 {
 			t.Errorf("the table has %d rows", rows)
+		}
+	})
+}
+
+func TestListIsNotSentAsOneValue(t *testing.T) {
+	id := idtype.New[inUUID]()
+	inModes(t, describingModes, func(t *testing.T, conn *pgx.Conn) {
+		for statement, list := range map[string]any{
+			"SELECT 'a'::text NOT IN ($1)": []inText{inText(id)},
+			"SELECT 'a'::bytea <> $1":      &[]*inBytes{new(inBytes(id))},
+			"SELECT $1::text[]":            [][]inText{{inText(id)}},
+		} {
+			if _, err := conn.Exec(t.Context(), statement, list); err == nil || !strings.Contains(err.Error(), "= ANY($1)") {
+				t.Errorf("%s: %v", statement, err)
+			}
 		}
 	})
 }

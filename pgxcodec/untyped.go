@@ -21,12 +21,20 @@ func tryUntyped(value any) (pgtype.WrappedEncodePlanNextSetter, any, bool) {
 	if t := keyOrPointer(goType); t != nil {
 		return untypedKey{textPlan(t)}, textOnly{}, true
 	}
-	if _, own := value.(driver.Valuer); !own && (goType.Kind() == reflect.Slice || goType.Kind() == reflect.Array) {
-		if t, _ := idref.Within(goType.Elem()); t != nil {
-			return untypedList{textPlan(t)}, textOnly{}, true
-		}
+	if t := listElement(goType); t != nil {
+		return untypedList{textPlan(t)}, textOnly{}, true
 	}
 	return nil, nil, false
+}
+
+// listElement describes the keys in a slice or array that has no Value of its own,
+// and returns nil for any other type.
+func listElement(goType reflect.Type) *idinfo.Type {
+	if goType == nil || goType.Kind() != reflect.Slice && goType.Kind() != reflect.Array || goType.Implements(reflect.TypeFor[driver.Valuer]()) {
+		return nil
+	}
+	t, _ := idref.Within(goType.Elem())
+	return t
 }
 
 // isOurs tells tryUntyped from other wrap functions, which Go cannot compare.
