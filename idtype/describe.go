@@ -19,9 +19,18 @@ type Key[I any] interface {
 	Compare(I) int
 
 	definer
+	sealed[I]
 }
 
 type definer interface{ define() *idinfo.Type }
+
+// sealed keeps out a struct that embeds a key. It would have the key's methods but
+// not its size, and format.Store would write over its other fields.
+type sealed[I any] interface{ is(I) }
+
+func (ID[E, K, S]) is(ID[E, K, S]) {}
+func (Serial[E]) is(Serial[E])     {}
+func (OrZero[I]) is(OrZero[I])     {}
 
 // Type describes a key type, for code that meets one by reflection.
 type Type idinfo.Handle

@@ -23,6 +23,7 @@ type Of[I any, K any] interface {
 	Compare(I) int
 
 	definer
+	sealed[I]
 }
 
 // New returns a new ID from the process's generator of its kind. ULIDs, version 6

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -98,10 +99,12 @@ func TestMistakesDoNotCompile(t *testing.T) {
 		"idtype.New[idtype.ID[A, kind.UUIDv5, idtype.AsUUID]]()",
 		"idtype.New[idtype.Serial[A]]()",
 		"idtype.New[Redefined]()",
+		`idtype.MustParse[Embeds]("")`,
 		"idtype.ULID[A]{} == idtype.ULID[B]{}",
 		"kind.NewGenerator[kind.Snowflake[kind.Twitter]]",
 	}
 	source := `package p; import ("github.com/pkid-go/pkid/idtype"; "github.com/pkid-go/pkid/idtype/kind"); ` +
+		"type Embeds struct{ name string; idtype.ULID[A] }; func (Embeds) Compare(Embeds) int { return 0 }; " +
 		"type (A struct{}; B struct{}; Redefined idtype.ULID[A]); var _ = idtype.New[idtype.ULID[A]]()\nvar _ = " + strings.Join(mistakes, "\nvar _ = ")
 	path := filepath.Join(t.TempDir(), "mistakes.go")
 	if err := os.WriteFile(path, []byte(source), 0o644); err != nil {
@@ -109,7 +112,7 @@ func TestMistakesDoNotCompile(t *testing.T) {
 	}
 	out, _ := exec.CommandContext(t.Context(), "go", "build", path).CombinedOutput()
 	for line := range len(mistakes) + 1 {
-		if refused := strings.Contains(string(out), "mistakes.go:"+string(rune('1'+line))+":"); refused != (line > 0) {
+		if refused := strings.Contains(string(out), "mistakes.go:"+strconv.Itoa(line+1)+":"); refused != (line > 0) {
 			t.Errorf("line %d is refused: %v\n%s", line+1, refused, out)
 		}
 	}

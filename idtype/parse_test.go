@@ -169,3 +169,10 @@ func FuzzPrefixAndJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestPrefixThroughUnexportedEmbeddedPointer(t *testing.T) {
+	type admin struct{ *user }
+	if got := idtype.Serial[admin](1).String(); got != "usr_1" {
+		t.Errorf("got %s", got)
+	}
+}

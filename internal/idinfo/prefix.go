@@ -35,8 +35,9 @@ func allocateEmbedded(v reflect.Value, depth int) {
 		if !field.Anonymous {
 			continue
 		}
-		if value.Kind() == reflect.Pointer && value.CanSet() {
-			value.Set(reflect.New(field.Type.Elem()))
+		if value.Kind() == reflect.Pointer {
+			// NewAt makes the field settable even if its type is not exported.
+			reflect.NewAt(field.Type, value.Addr().UnsafePointer()).Elem().Set(reflect.New(field.Type.Elem()))
 		}
 		allocateEmbedded(reflect.Indirect(value), depth+1)
 	}
