@@ -132,6 +132,11 @@ func TestScanRefusesNullAndOtherStorages(t *testing.T) {
 		{asBytes.Scan(uuidText), idtype.ErrStorage, "choose idtype.AsUUID"},
 		{asText.Scan("usr_" + ulidText), idtype.ErrStorage, "choose idtype.AsPrefixedText"},
 		{asBytes.Scan([]byte("short")), idtype.ErrInvalid, "5 bytes, want 16"},
+		{asUUID.Scan("{" + uuidText + "}"), idtype.ErrInvalid, uuidText + `"`}, // also a uuid[] of one element
+		{asUUID.Scan(strings.ReplaceAll(uuidText, "-", "")), idtype.ErrInvalid, "a lookup would not find it"},
+		{new(idtype.ID[user, kind.UUIDv4, idtype.AsPrefixedText]).Scan("usr_urn:uuid:" + uuidText), idtype.ErrInvalid, "usr_" + uuidText},
+		{new(idtype.ID[user, kind.Int64, idtype.AsPrefixedText]).Scan("usr_007"), idtype.ErrInvalid, `stored as "usr_7"`},
+		{new(idtype.ID[plain, kind.Int64, idtype.AsText]).Scan("007"), idtype.ErrStorage, "choose idtype.AsBigint"},
 		{asUUID.Scan(int64(1)), idtype.ErrInvalid, "int64"},
 		{flake.Scan(1e18), idtype.ErrInvalid, "float64"},
 		{flake.Scan(uint64(1 << 63)), kind.ErrOverflow, "highest"},

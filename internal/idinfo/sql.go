@@ -68,9 +68,22 @@ func (t *Type) AppendStoredText(dst []byte, b format.Bits) []byte {
 	return t.Format.AppendText(dst, b)
 }
 
-// ParseStoredText is the inverse of AppendStoredText.
+// ParseStoredText is the inverse of AppendStoredText. Letter case aside it reads no
+// other spelling, since under no collation would a lookup find the row again.
 func (t *Type) ParseStoredText(text string) (format.Bits, error) {
 	text = strings.TrimRight(text, " ") // the padding of char(n)
+	b, err := t.parseAnySpelling(text)
+	if err != nil || t.Storage == Bigint || len(text) == t.StoredLen() && !t.Format.Integer() {
+		return b, err
+	}
+	var buffer [MaxPrefix + 1 + 36]byte
+	if written := t.AppendStoredText(buffer[:0], b); len(written) != len(text) {
+		return format.Bits{}, t.Format.Invalid(text, "a lookup would not find it, since the key is stored as "+format.Quote(string(written)))
+	}
+	return b, nil
+}
+
+func (t *Type) parseAnySpelling(text string) (format.Bits, error) {
 	switch t.Storage {
 	case UUID:
 		b, err := t.Format.ParseUUID(text, 0)
