@@ -17,8 +17,8 @@ func (id ID[E, K, S]) String() string {
 	return t.String(format.Load(&id))
 }
 
-// Format implements [fmt.Formatter]. %v, %s and %q print the text form, %x the
-// binary form, and %d the number of an integer kind.
+// Format implements [fmt.Formatter]. %v, %s and %q print the text form, and %x the
+// binary form. For an integer kind, %d and %x print the number.
 func (id ID[E, K, S]) Format(state fmt.State, verb rune) {
 	typeOf[ID[E, K, S]]().Print(state, verb, format.Load(&id))
 }

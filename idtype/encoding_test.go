@@ -63,9 +63,9 @@ func TestJSONIntegersAreExact(t *testing.T) {
 
 func TestFmtAndSlog(t *testing.T) {
 	id, flake := idtype.MustParse[userID]("usr_"+ulidText), idtype.Snowflake[user]{255}
-	got := fmt.Sprintf("%v %q %.6s %x|%v %d %5d %X|%v %d|%+v %v", id, id, id, id, flake, flake, flake, flake,
-		idtype.Serial[user](3), idtype.Serial[user](3), struct{ ID *userID }{&id}, (*userID)(nil))
-	want := strings.ReplaceAll(`ID "ID" usr_01 017fe0937adf9932aaaa01fd0ba14d3f|usr_255 255   255 FF|usr_3 3|{id:ID} <nil>`, "ID", id.String())
+	got := fmt.Sprintf("%v %q %.6s %x|%v %d %5d %X|%v %d %x|%+v %v", id, id, id, id, flake, flake, flake, flake,
+		idtype.Serial[user](3), idtype.Serial[user](3), idtype.Serial[user](26), struct{ ID *userID }{&id}, (*userID)(nil))
+	want := strings.ReplaceAll(`ID "ID" usr_01 017fe0937adf9932aaaa01fd0ba14d3f|usr_255 255   255 FF|usr_3 3 1a|{id:ID} <nil>`, "ID", id.String())
 	if got = strings.Replace(got, "{ID:", "{id:", 1); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -176,3 +176,9 @@ func TestPrefixThroughUnexportedEmbeddedPointer(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestUnwantedPrefixOfShortNumberIsNamed(t *testing.T) {
+	if _, err := idtype.Parse[idtype.Serial[plain]]("usr_5"); err == nil || !strings.Contains(err.Error(), `its prefix is "usr_", want none`) {
+		t.Errorf("got %v", err)
+	}
+}

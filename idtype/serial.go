@@ -3,6 +3,7 @@ package idtype
 import (
 	"cmp"
 	"database/sql/driver"
+	"fmt"
 	"reflect"
 
 	"github.com/pkid-go/pkid/internal/format"
@@ -34,6 +35,12 @@ func (id Serial[E]) Compare(other Serial[E]) int { return cmp.Compare(id, other)
 
 // String returns the text form, with the entity's prefix if it has one.
 func (id Serial[E]) String() string { return typeOf[Serial[E]]().String(format.Load(&id)) }
+
+// Format implements [fmt.Formatter]. %v, %s and %q print the text form, and %d and
+// %x the number.
+func (id Serial[E]) Format(state fmt.State, verb rune) {
+	typeOf[Serial[E]]().Print(state, verb, format.Load(&id))
+}
 
 // AppendText implements [encoding.TextAppender].
 func (id Serial[E]) AppendText(dst []byte) ([]byte, error) {

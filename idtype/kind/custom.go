@@ -25,7 +25,8 @@ func (c Custom[L]) Sequence() int64 { return roleOf(c, format.Sequence) }
 // none, or it has more than 64 bits.
 func (c Custom[L]) Field(name string) (uint64, bool) { return fieldOf(c, name) }
 
-// String returns the text form, which has a fixed width.
+// String returns the text form, which has a fixed width. For a value with more bits
+// than the layout, which only a conversion can make, it is text that does not parse.
 func (c Custom[L]) String() string { return stringOf(c) }
 
 // Time returns the instant inside, if the layout has a time.

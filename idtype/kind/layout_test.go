@@ -52,11 +52,17 @@ func TestCustomAsUUIDv8(t *testing.T) {
 	if u := parse[kind.UUIDv8](t, k.String()); u.Version() != 8 || !ok || int64(ticks) != noon.UnixMicro() {
 		t.Errorf("%v has version %d and time %d", k, u.Version(), ticks)
 	}
+	if at, ok := parse[kind.Custom[asUUID]](t, "919108f7-52d1-4320-9bac-f847db4148a8").Time(); ok {
+		t.Errorf("a version 4 UUID has the time %v", at)
+	}
 }
 
 func TestValuesOutsideTheFormatAreNotMarshalled(t *testing.T) {
 	if text, err := (kind.Custom[key100]{0: 1}).MarshalText(); !errors.Is(err, kind.ErrOverflow) {
 		t.Errorf("got %s, %v", text, err)
+	}
+	if text := (kind.Custom[key100]{0: 1, 15: 1}).String(); new(kind.Custom[key100]).UnmarshalText([]byte(text)) == nil {
+		t.Errorf("it prints as the valid ID %s", text)
 	}
 	if text, err := twitter(-1).MarshalText(); err == nil {
 		t.Errorf("got %s", text)

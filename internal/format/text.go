@@ -2,6 +2,7 @@ package format
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -70,8 +71,10 @@ func (s *Spec) put(out []byte, b Bits) {
 		putHex((*[hexLen]byte)(out), b)
 	case len(out) == ulidLen:
 		s.alphabet.put((*[ulidLen]byte)(out), b)
-	default:
+	case s.Holds(b):
 		s.alphabet.putLast(out, b)
+	default: // its last digits would spell another, valid ID
+		copy(out, strings.Repeat("?", len(out)))
 	}
 }
 

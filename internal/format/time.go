@@ -55,12 +55,13 @@ func (s *Spec) outOfTime(t time.Time, where string, limit uint64) error {
 		t.UTC().Format(time.RFC3339Nano), where, s.Name, s.TimeAt(limit).Format(time.RFC3339Nano), ErrOverflow)
 }
 
-// Time returns the instant inside b, if there is one. The zero ID has none.
+// Time returns the instant inside b, if there is one. The zero ID has none, nor
+// has a UUID of another version than a layout's.
 func (s *Spec) Time(b Bits) (time.Time, bool) {
 	if s.Dated != nil {
 		s = s.Dated(b)
 	}
-	if s == nil || s.widths[Time] == 0 || b.IsZero() || !s.Holds(b) {
+	if s == nil || s.widths[Time] == 0 || b.IsZero() || !s.Holds(b) || b.And(s.masks[Fixed]) != s.FixedBits {
 		return time.Time{}, false
 	}
 	return s.TimeAt(s.Get(Time, b).Lo), true

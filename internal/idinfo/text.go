@@ -58,7 +58,8 @@ func (t *Type) Parse(text string) (format.Bits, error) {
 		return t.parseOddPrefix(text)
 	}
 	b, err := t.Format.Parse(text, len(t.lead))
-	if err != nil && strings.LastIndexByte(text, '_') >= len(t.lead) && len(text) > t.TextLen() {
+	// A number has no fixed length, so there a letter in front is the sign of a prefix.
+	if err != nil && strings.LastIndexByte(text, '_') >= len(t.lead) && (len(text) > t.TextLen() || t.Format.Integer() && text[len(t.lead)] > '9') {
 		err = t.wrongPrefix(text)
 	}
 	return b, err
