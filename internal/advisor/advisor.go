@@ -124,6 +124,9 @@ func Advise(n Needs, entity string, dialect column.Dialect) (Advice, error) {
 	if c.digits > 0 {
 		a.TextLength = c.digits
 	}
+	if a.Alternative == "" && n.MaxLength > 0 && !n.MongoDB && !c.kind.Integer() {
+		a.Alternative = "If the length limit is that of a text column, declare the storage idtype.AsText."
+	}
 	if a.Column, err = columnType(t, dialect); err != nil {
 		return Advice{}, err
 	}

@@ -155,3 +155,10 @@ func main() {
 		t.Errorf("%v\n%s\ngot:\n%s\nwant:\n%s", err, &stderr, got, want)
 	}
 }
+
+func TestLengthLimitMentionsTextStorage(t *testing.T) {
+	a, err := Advise(Needs{Sortable: true, HardToGuess: true, MaxLength: 20, Servers: 1, Databases: 1, Rate: 1000}, "User", column.Postgres)
+	if err != nil || a.Storage != "bytes" || !strings.Contains(a.Alternative, "idtype.AsText") {
+		t.Errorf("got %+v, %v", a, err)
+	}
+}

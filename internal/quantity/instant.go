@@ -11,12 +11,13 @@ import (
 // by "ago". Without an offset, a time is UTC. Dates such as 01/02/2024 are refused,
 // since they mean different days in different countries.
 func Instant(text string, now time.Time) (time.Time, error) {
-	text = strings.ToUpper(strings.TrimSpace(text))
+	typed := strings.TrimSpace(text)
+	text = strings.ToUpper(typed)
 	if text == "NOW" {
 		return now.UTC(), nil
 	}
-	if duration, ok := strings.CutSuffix(text, "AGO"); ok {
-		seconds, err := Seconds(duration)
+	if strings.HasSuffix(text, "AGO") {
+		seconds, err := Seconds(typed[:len(typed)-len("ago")])
 		if err == nil && seconds > 200*Year {
 			err = errors.New("the most is 200 years ago; give a date")
 		}

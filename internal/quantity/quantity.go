@@ -68,6 +68,11 @@ func Rate(text string) (float64, error) {
 // Seconds reads a duration above zero, such as 10y, 30 days or 1h30m. It is not a
 // time.Duration, which ends at 292 years.
 func Seconds(text string) (float64, error) {
+	if number, ok := strings.CutSuffix(strings.TrimSpace(text), "M"); ok {
+		if _, err := Count(number); err == nil {
+			return 0, errors.New("a capital M may be months or minutes; write mo or min")
+		}
+	}
 	text = strings.ToLower(strings.TrimSpace(text))
 	if d, err := time.ParseDuration(text); err == nil && d > 0 {
 		return d.Seconds(), nil
