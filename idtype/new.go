@@ -30,7 +30,8 @@ type Of[I any, K any] interface {
 // and 7 UUIDs and TypeIDs from it strictly increase. It is safe for concurrent use.
 //
 // It does not compile for a kind that needs a worker number; use [Next]. It panics
-// where Next would fail: for a refused layout, or a clock outside the format's range.
+// where Next would fail: for a refused layout, for a clock outside the format's range
+// and, in a [kind.Custom] with a sequence or few random bits, with [kind.ErrClock].
 func New[I Of[I, K], K kind.Local[K]]() (id I) {
 	t := types.Load(typecache.KeyOf[I]()) // typeOf, which is too large to be inlined
 	if t == nil {

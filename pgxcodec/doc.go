@@ -13,6 +13,7 @@
 // Where pgx knows the type of a parameter or result, a key of another storage is
 // refused with an error that matches idtype.ErrStorage and names the storage to
 // choose. pgx does not know a parameter's type in the exec and simple_protocol
-// modes, nor the base type of a domain that was not loaded with Conn.LoadTypes.
-// There, check the schema at start-up with package migrations.
+// modes, an extension's type such as citext, or the base type of a domain that was
+// not loaded with Conn.LoadTypes. There, check the schema at start-up with package
+// migrations.
 package pgxcodec
