@@ -26,7 +26,9 @@ type InsertError[I any] struct {
 
 	// IDs holds, for each row, the only ID under which it can have been stored, or
 	// the zero ID if there is none. If the connection was lost or the context ended,
-	// the outcome is unknown: look for the row before inserting it again.
+	// the outcome is unknown: look for the row before inserting it again, and compare
+	// its values, since the ID may be another row's. After [ErrIntercepted] the row may
+	// be under any ID.
 	IDs []I
 
 	Err error

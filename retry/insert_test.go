@@ -117,3 +117,55 @@ func TestTransactionBegunByHand(t *testing.T) {
 	}
 	f.Want(0, map[string]int64{})
 }
+
+// A type that embeds a connection must not hide the transaction that is open on it.
+func TestEmbeddedPgxConnInsideATransaction(t *testing.T) {
+	t.Parallel()
+	d := open(t)
+	f := retrytest.NewFixture(t, d.pgxPool(), retrytest.Users)
+	conn := must(d.pool.Acquire(t.Context()))
+	defer conn.Release()
+	tx := must(conn.Begin(t.Context()))
+	_, err := f.Drawing(2, 1, 3).InsertBatch(t.Context(), retry.Pgx(struct{ *pgx.Conn }{conn.Conn()}), retrytest.Rows("a", "b"))
+	retrytest.Check(t, errors.Join(err, tx.Rollback(t.Context())))
+	f.Want(1, map[string]int64{"old": 1})
+}
+
+func TestLargeBatchesLeaveNoPreparedStatements(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	for _, descriptions := range []int{512, 0} {
+		d := openVia(t, url, url, func(c *pgx.ConnConfig) { c.DescriptionCacheCapacity = descriptions })
+		for _, target := range []retrytest.Target{d.pgxPool(), d.pgxTx("")} {
+			f := retrytest.NewFixture(t, target, "CREATE TABLE @ (id bigint PRIMARY KEY)")
+			table := f.Using(retrytest.Counting(1))
+			for size := 1001; size < 1004; size++ {
+				_, err := f.InsertRows(table, make([]retry.Row, size)...)
+				retrytest.Check(t, err)
+			}
+		}
+		prepared := 0
+		for _, conn := range d.pool.AcquireAllIdle(t.Context()) {
+			var n int
+			err := conn.QueryRow(t.Context(), "SELECT count(*) FROM pg_prepared_statements WHERE statement LIKE 'INSERT%'").Scan(&n)
+			conn.Release()
+			retrytest.Check(t, err)
+			prepared += n
+		}
+		// Without a cache of descriptions, the connection's own mode stands.
+		if (prepared == 0) != (descriptions > 0) {
+			t.Errorf("with room for %d descriptions, %d inserts stay prepared", descriptions, prepared)
+		}
+	}
+}
+
+func TestReturningThatCannotBeScanned(t *testing.T) {
+	t.Parallel()
+	f := retrytest.NewFixture(t, open(t).pgxPool(), "CREATE TABLE @ (id bigint PRIMARY KEY, email text DEFAULT 'a')")
+	_, err := f.InsertRows(f.Drawing(1), retry.Row{"email": retry.Returning(new(int))})
+	wantMessage(t, err, "may be stored")
+	if e, ok := errors.AsType[*retry.InsertError[retrytest.ID]](err); !ok || e.IDs[0].Raw() != 1 {
+		t.Errorf("got %#v, want an InsertError with the ID 1", err)
+	}
+	f.Want(0, map[string]int64{"a": 1})
+}

@@ -58,6 +58,11 @@ func (in *insertion) run(ctx context.Context, db DB, rows []Row) (err error) {
 			return err
 		}
 	}
+	if db.dialect == column.SQLite {
+		if err := checkSQLiteNames(in.plan, in.table.column, in.shape.inputs); err != nil {
+			return err
+		}
+	}
 	in.entries, in.byID = make([]entry, len(rows)), make(map[format.Bits]*entry, len(rows))
 	all := make([]*entry, len(rows))
 	for i, row := range rows {

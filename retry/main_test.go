@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -39,7 +40,9 @@ func openVia(t *testing.T, direct, via string, configure func(*pgx.ConnConfig)) 
 	retrytest.Check(t, err)
 	configure(config.ConnConfig)
 	config.MaxConns, config.AfterConnect = 8, pgxcodec.AfterConnect
-	// A ping after a pause would be counted as a round trip.
+	// A ping after a pause would be counted as a round trip, and so would the new
+	// connection that is made while a health check holds the idle one.
+	config.HealthCheckPeriod = time.Hour
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	noPing := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false })
 	pool, err := pgxpool.NewWithConfig(t.Context(), config)

@@ -6,12 +6,15 @@ import (
 	"reflect"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pkid-go/pkid/internal/column"
 	"github.com/pkid-go/pkid/internal/idref"
 )
 
-// PgxHandle is a *pgx.Conn, a *pgxpool.Pool, a *pgxpool.Conn or a pgx.Tx.
+// PgxHandle is a *pgx.Conn, a *pgxpool.Pool, a *pgxpool.Conn or a pgx.Tx, or a type
+// that embeds one. Any other type is taken for a pool.
 type PgxHandle interface {
 	Begin(ctx context.Context) (pgx.Tx, error)
 	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
@@ -33,7 +36,7 @@ func (p pgxSession) inTransaction() bool {
 	switch db := p.db.(type) {
 	case pgx.Tx:
 		return true
-	case *pgx.Conn:
+	case interface{ PgConn() *pgconn.PgConn }:
 		return db.PgConn().TxStatus() != idle
 	case interface{ Conn() *pgx.Conn }:
 		return db.Conn().PgConn().TxStatus() != idle
@@ -42,11 +45,37 @@ func (p pgxSession) inTransaction() bool {
 }
 
 func (p pgxSession) run(ctx context.Context, s statement) (result, error) {
-	rows, err := p.db.Query(ctx, s.text, s.args...)
+	args := s.args
+	if len(args) > maxPreparedValues && p.keepsStatements() {
+		args = append([]any{pgx.QueryExecModeCacheDescribe}, args...)
+	}
+	rows, err := p.db.Query(ctx, s.text, args...)
 	if err != nil {
 		return result{}, err
 	}
 	return readPgx(rows, s)
+}
+
+// Each size of batch is another statement. Conn.getStatementDescription keeps 512
+// of them prepared on each connection, and the server spends about 200 bytes on
+// each of their values, so large ones would add up to gigabytes.
+const maxPreparedValues = 1000
+
+// keepsStatements reports whether pgx leaves statements prepared on the server, and
+// can cache their descriptions on the client instead, for the same round trips.
+func (p pgxSession) keepsStatements() bool {
+	var config *pgx.ConnConfig
+	switch db := p.db.(type) {
+	case interface{ Config() *pgx.ConnConfig }:
+		config = db.Config()
+	case interface{ Config() *pgxpool.Config }:
+		config = db.Config().ConnConfig
+	case interface{ Conn() *pgx.Conn }:
+		config = db.Conn().Config()
+	default:
+		return false
+	}
+	return config.DefaultQueryExecMode == pgx.QueryExecModeCacheStatement && config.DescriptionCacheCapacity > 0
 }
 
 // runGuarded sends the three statements in one round trip.

@@ -25,7 +25,8 @@ type Output struct{ target target }
 //
 //	retry.Row{"email": email, "id": retry.Returning(&serial)}
 //
-// Nothing is stored if the call fails.
+// If the call fails, *dest is left alone. A value that *dest cannot hold fails the
+// call after the insert, so outside a transaction the row may be stored.
 func Returning[T any](dest *T) Output {
 	if dest == nil {
 		return Output{}
@@ -86,6 +87,26 @@ func shapeOf(d column.Dialect, generated string, rows []Row) (shape, error) {
 		}
 	}
 	return s, nil
+}
+
+// checkSQLiteNames refuses a column under two names, of whose values SQLite would
+// drop one in silence. An INTEGER PRIMARY KEY is also the rowid.
+func checkSQLiteNames(p *plan, generated string, names []string) error {
+	seen := make(map[*collision.Column]string, len(names))
+	for _, name := range names {
+		c := p.Column(name)
+		if c == nil {
+			if slices.Contains([]string{"rowid", "oid", "_rowid_"}, strings.ToLower(name)) && strings.EqualFold(p.Column(generated).Type.Type, "integer") {
+				return fmt.Errorf("%q is another name for an INTEGER PRIMARY KEY, which may be the generated column %q: leave it out", name, generated)
+			}
+			continue
+		}
+		if other, twice := seen[c]; twice {
+			return fmt.Errorf("%q and %q are one column: leave one out", other, name)
+		}
+		seen[c] = name
+	}
+	return nil
 }
 
 func checkRow(row, first Row, names []string) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/pkid-go/pkid/idtype"
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/collision"
+	"github.com/pkid-go/pkid/internal/pgtest"
 	"github.com/pkid-go/pkid/internal/retrytest"
 	"github.com/pkid-go/pkid/retry"
 )
@@ -266,4 +267,47 @@ func TestRepeatableRead(t *testing.T) {
 		t.Errorf("got %v, want a serialization failure", err)
 	}
 	f.Want(0, map[string]int64{"old": 1, "concurrent": 2})
+}
+
+// A Table that has seen a uuid column must not write a uuid's text into a bytea.
+func TestStorageChangedLater(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	// A statement that stays prepared would keep the old type, as a new connection does not.
+	d := openVia(t, url, url, func(c *pgx.ConnConfig) { c.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec })
+	retrytest.Each(t, d.paths(), func(t *testing.T, target retrytest.Target) {
+		f := retrytest.NewFixture(t, target, "CREATE TABLE @ (id uuid PRIMARY KEY)")
+		table := must(retry.NewTable[UserID](f.Table, "id"))
+		insert := func(db retry.DB) error {
+			_, err := table.Insert(t.Context(), db, nil)
+			return err
+		}
+		retrytest.Check(t, f.With(t.Context(), insert))
+		f.Exec("DROP TABLE @; CREATE TABLE @ (id bytea PRIMARY KEY)")
+		if err := f.With(t.Context(), insert); err == nil {
+			t.Fatal("the insert succeeded")
+		}
+		retrytest.WantError(t, f.With(t.Context(), insert), idtype.ErrStorage)
+	})
+}
+
+func TestOneTableForTwoSearchPaths(t *testing.T) {
+	t.Parallel()
+	d := open(t)
+	f := retrytest.NewFixture(t, d.pgxPool(), users)
+	schema := "other_" + strings.ToLower(rand.Text())
+	f.Exec("CREATE SCHEMA "+schema, strings.ReplaceAll(users, "@", schema+".@"))
+	defer f.Exec("DROP SCHEMA " + schema + " CASCADE")
+	url := d.pool.Config().ConnString()
+	other := *f
+	other.Target = openVia(t, url, url, func(c *pgx.ConnConfig) { c.RuntimeParams["search_path"] = schema }).pgxPool()
+
+	table := f.Drawing(1, 2, 1, 2, 2, 3)
+	f.MustInsert(table, []string{"a"}, 2)
+	other.MustInsert(table, []string{"b"}, 2)
+	f.MustInsert(table, []string{"c"}, 3)
+	f.Want(3, map[string]int64{"old": 1, "a": 2, "c": 3})
+	if got := f.Stored(schema + ".@"); !maps.Equal(got, map[string]int64{"old": 1, "b": 2}) {
+		t.Errorf("the other schema holds %v", got)
+	}
 }

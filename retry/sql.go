@@ -10,8 +10,8 @@ import (
 	"github.com/pkid-go/pkid/internal/column"
 )
 
-// SQLHandle is a *sql.DB, a *sql.Conn or a *sql.Tx, or a type that embeds one, as
-// those of sqlx do. Pass a transaction as its Tx, not as the Conn it began on.
+// SQLHandle is a *sql.DB, a *sql.Conn or a *sql.Tx, or a type that embeds one.
+// Pass a transaction as its Tx, not as the Conn it began on.
 type SQLHandle interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
@@ -23,7 +23,8 @@ func Postgres(db SQLHandle) DB { return wrapSQL(column.Postgres, db) }
 // MySQL wraps a handle to MySQL or MariaDB whose driver is go-sql-driver/mysql.
 func MySQL(db SQLHandle) DB { return wrapSQL(column.MySQL, db) }
 
-// SQLite wraps a handle whose driver is modernc.org/sqlite or glebarez's.
+// SQLite wraps a handle whose driver is glebarez/go-sqlite. With a driver whose
+// errors it does not know, a collision is returned and not tried again.
 func SQLite(db SQLHandle) DB { return wrapSQL(column.SQLite, db) }
 
 type (

@@ -70,17 +70,30 @@ func (in *insertion) writeTuples(text *strings.Builder, entries []*entry, names 
 			text.WriteByte('?')
 		}
 	}
+	cast := in.idCast()
 	for i, e := range entries {
 		if i > 0 {
 			text.WriteString(", ")
 		}
 		parameter("(", in.table.idOf(e.id))
+		text.WriteString(cast)
 		for _, name := range names {
 			parameter(", ", e.row[name])
 		}
 		text.WriteByte(')')
 	}
 	return args
+}
+
+// idCast has PostgreSQL refuse a uuid for a column that is not the uuid column of
+// the plan. database/sql sends its text, which a bytea would take as 36 bytes.
+// Through pgx, the codecs must see the column's own type.
+func (in *insertion) idCast() string {
+	_, viaSQL := in.session.(sqlSession)
+	if viaSQL && in.plan.Dialect == column.Postgres && in.plan.Column(in.table.column).Type.Type == "uuid" {
+		return "::uuid"
+	}
+	return ""
 }
 
 // receive reads a stored row's ID and outputs. No database promises their order.
@@ -90,7 +103,7 @@ func (in *insertion) receive(scan collision.Scan) error {
 		dest = append(dest, target.buffer())
 	}
 	if err := scan(dest...); err != nil {
-		return fmt.Errorf("reading the inserted row: %w", err)
+		return fmt.Errorf("the row may be stored, but reading it back failed: %w", err)
 	}
 	id, _ := in.table.id.Get(dest[0])
 	e := in.byID[id]

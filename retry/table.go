@@ -17,7 +17,9 @@ import (
 // is safe for concurrent use.
 //
 // Keep it for the life of the program: it reads the table's keys from the catalog
-// at its first insert. It may serve several databases whose tables are alike.
+// at its first insert, and again only after a collision or a sign that the table
+// has changed. It may serve several databases or search paths only if the table is
+// defined alike in all: it would not notice that one of them lacks the key.
 type Table[I any] struct{ table table }
 
 // table is the part of a Table that needs no type parameter.
@@ -63,7 +65,7 @@ func NewTable[I idtype.Of[I, K], K kind.Kind[K]](name, column string, options ..
 
 // Insert stores the row under a new ID, and returns that. If the ID is taken it
 // tries another, and a transaction stays usable. Any other failure is returned at
-// once, and leaves a transaction as a failed INSERT does.
+// once, and may abort a transaction, as a failed INSERT does.
 func (t *Table[I]) Insert(ctx context.Context, db DB, row Row) (id I, err error) {
 	ids, err := t.InsertBatch(ctx, db, []Row{row})
 	if err != nil {

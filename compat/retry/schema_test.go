@@ -152,3 +152,33 @@ func TestTransactionBegunByHand(t *testing.T) {
 		f.Want(0, map[string]int64{"old": 1})
 	}, mysqlDB, mariaDB, sqlite)
 }
+
+// SQLite takes a column twice without a word, and keeps one of the values.
+func TestSQLiteColumnUnderTwoNames(t *testing.T) {
+	f := retrytest.NewFixture(t, sqlite.targets(t)[0], "CREATE TABLE @ (id INTEGER PRIMARY KEY, email text, oid int)")
+	for want, row := range map[string]retry.Row{
+		"one column":   {"email": "a", "EMAIL": "b"},
+		`"RowID" is`:   {"email": "a", "RowID": 50},
+		`"_rowid_" is`: {"email": "a", "_rowid_": 50},
+	} {
+		if _, err := f.InsertRows(f.Drawing(1), row); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v", row, err)
+		}
+	}
+	_, err := f.InsertRows(f.Drawing(9), retry.Row{"email": "c", "oid": 50})
+	retrytest.Check(t, err)
+	f.Want(0, map[string]int64{"c": 9})
+}
+
+// MySQL's error names the table, but not its database.
+func TestTriggerThatViolatesANamesake(t *testing.T) {
+	each(t, func(t *testing.T, d database) {
+		f := retrytest.NewFixture(t, d.targets(t)[0], users, "CREATE DATABASE @_audit",
+			"CREATE TABLE @_audit.@ (id bigint PRIMARY KEY); INSERT INTO @_audit.@ VALUES (9)",
+			"CREATE TRIGGER @_t AFTER INSERT ON @ FOR EACH ROW INSERT INTO @_audit.@ VALUES (NEW.id)")
+		defer f.Exec("DROP DATABASE @_audit")
+		_, err := f.Insert(f.Drawing(9, 10), "a")
+		retrytest.WantDuplicate(t, err)
+		f.Collide()
+	}, mysqlDB, mariaDB)
+}

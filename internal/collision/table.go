@@ -110,8 +110,9 @@ func (t *Table) Violated(v Violation) (index *Index, certain bool) {
 	}
 	for i := range t.Indexes {
 		if index := &t.Indexes[i]; t.names(v, index) {
-			// MariaDB does not name the table, and may hide its triggers.
-			return index, !t.MariaDB && (t.Dialect != column.SQLite || !t.Triggers)
+			// MariaDB does not name the table, and may hide its triggers. MySQL does
+			// not name the database, and a trigger may write to a namesake in another.
+			return index, !t.MariaDB && (t.Dialect == column.Postgres || !t.Triggers)
 		}
 	}
 	return nil, false

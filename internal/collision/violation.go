@@ -32,7 +32,7 @@ const (
 )
 
 // Parse reports whether err is, or wraps, a unique violation. It knows the errors of
-// pgx, lib/pq, go-sql-driver/mysql, and the modernc and glebarez SQLite drivers.
+// pgx, lib/pq, go-sql-driver/mysql, and glebarez/go-sqlite.
 func Parse(err error) (Violation, bool) {
 	for ; err != nil; err = errors.Unwrap(err) {
 		if v, ok := parseOne(err); ok {
