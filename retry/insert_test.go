@@ -62,7 +62,7 @@ func TestRoundTrips(t *testing.T) {
 		for _, fast := range []string{
 			"SELECT 1",
 			trigger("AFTER", "RETURN NULL"),
-			"ALTER TABLE @ ADD UNIQUE (email, id), ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON @ USING (id > 0) WITH CHECK (id > 0)",
+			"ALTER TABLE @ ADD UNIQUE (id), ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON @ USING (id > 0) WITH CHECK (id > 0)",
 		} {
 			retrytest.RoundTrips(t, retrytest.NewFixture(t, target, retrytest.Users, fast), proxy, 1, 0)
 		}

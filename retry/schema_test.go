@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -309,5 +311,37 @@ func TestOneTableForTwoSearchPaths(t *testing.T) {
 	f.Want(3, map[string]int64{"old": 1, "a": 2, "c": 3})
 	if got := f.Stored(schema + ".@"); !maps.Equal(got, map[string]int64{"old": 1, "b": 2}) {
 		t.Errorf("the other schema holds %v", got)
+	}
+}
+
+// When two inserts of one ID both pass the check that ON CONFLICT (id) makes first,
+// a wider key raises an error all the same.
+func TestRaceOnAWiderKey(t *testing.T) {
+	t.Parallel()
+	const writers, each = 4, 10
+	d := open(t)
+	for _, target := range []retrytest.Target{d.pgxTx(""), d.sqlTx()} {
+		f := retrytest.NewFixture(t, target, "CREATE TABLE @ (id bigint, email text, org int DEFAULT 1)",
+			// An index that is slow to compute holds an insert between its check and its keys.
+			"CREATE FUNCTION @_slow(bigint) RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.002);\nRETURN $1;\nEND $$",
+			"CREATE INDEX ON @ (@_slow(id))",
+			"ALTER TABLE @ ADD PRIMARY KEY (id), ADD UNIQUE (org, id)")
+		var running sync.WaitGroup
+		for w := range writers {
+			// The writers count alike, as clones of one process would.
+			table := must(retry.NewTable[retrytest.ID](f.Table, "id", retry.WithGenerator(retrytest.Counting(1)), retry.WithMaxAttempts(writers*each)))
+			running.Go(func() {
+				for i := range each {
+					if _, err := f.Insert(table, fmt.Sprint(w, "-", i)); err != nil {
+						t.Errorf("%s: %v", target.Name, err)
+						return
+					}
+				}
+			})
+		}
+		running.Wait()
+		if got := len(f.Stored("@")); got != writers*each {
+			t.Errorf("%s: %d rows are stored", target.Name, got)
+		}
 	}
 }

@@ -83,22 +83,35 @@ func (t *Table) Keys(name string) []*Index {
 // skips a row exactly when the column's value is taken. It returns nil if there
 // are none, or if the clause would do harm: a BEFORE trigger's writes would stay
 // for a row that is skipped, and the clause needs the right to read the new row.
+//
+// The clause must also stand for every key with the column. PostgreSQL's
+// ExecInsertIndexTuples raises a violation of any other when two inserts of one
+// value race, and that would abort the transaction.
 func (t *Table) Arbiter(name string) []string {
 	keys := t.Keys(name)
-	if t.Dialect != column.Postgres || t.Intercepted || t.Rules || t.Hidden ||
-		slices.ContainsFunc(keys, func(key *Index) bool { return key.Deferrable }) {
+	if t.Dialect != column.Postgres || t.Intercepted || t.Rules || t.Hidden || len(keys) == 0 {
 		return nil
 	}
+	sorted := func(key *Index) []string { return slices.Sorted(slices.Values(key.Columns)) }
+	columns := sorted(keys[0])
+	perTable := map[[2]string]int{}
 	for _, key := range keys {
-		unfit := func(part string) bool {
-			c := t.Column(part)
-			return c == nil || c.Unreadable || slices.ContainsFunc(keys, func(other *Index) bool { return !t.Covers(other, part) })
+		if key.Deferrable || key.Partial || !slices.Equal(sorted(key), columns) {
+			return nil
 		}
-		if key.Schema == t.Schema && key.Table == t.Name && !key.Partial && !slices.ContainsFunc(key.Columns, unfit) {
-			return key.Columns
+		perTable[[2]string{key.Schema, key.Table}]++
+	}
+	for _, count := range perTable {
+		if count > perTable[[2]string{t.Schema, t.Name}] {
+			return nil // a partition has a key of its own
 		}
 	}
-	return nil
+	for _, part := range columns {
+		if c := t.Column(part); c == nil || c.Unreadable {
+			return nil
+		}
+	}
+	return keys[0].Columns
 }
 
 // Violated returns the table's index that v names, or nil. If certain is false,

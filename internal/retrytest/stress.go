@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,7 +25,7 @@ func Proof(t *testing.T, targets []Target, rows int) {
 	f := NewFixture(t, targets[0], "CREATE TABLE @ (id bigint PRIMARY KEY, email varchar(100))")
 	var mu sync.Mutex
 	random := rand.New(rand.NewPCG(1, 2))
-	var drawn, collisions atomic.Int64
+	var drawn, collisions, abandoned atomic.Int64
 	tiny := GeneratorFunc[kind.Int64](func(context.Context) (kind.Int64, error) {
 		drawn.Add(1)
 		mu.Lock()
@@ -45,6 +46,10 @@ func Proof(t *testing.T, targets []Target, rows int) {
 			}
 			for emails := range slices.Chunk(numbered(fmt.Sprint(w, "-"), rows/writers), size) {
 				ids, err := own.Insert(table, emails...)
+				for tries := 0; deadlocked(err) && tries < 10; tries++ {
+					abandoned.Add(int64(len(emails)))
+					ids, err = own.Insert(table, emails...)
+				}
 				if err != nil {
 					t.Errorf("%s: %v", own.Name, err)
 					return
@@ -63,11 +68,16 @@ func Proof(t *testing.T, targets []Target, rows int) {
 		t.Errorf("of %d rows, %d were acknowledged and %d stored, or their IDs differ", rows, len(told), len(stored))
 	}
 	// The space ends half full, which takes about 0.39 collisions a row.
-	if n := int(collisions.Load()); n < rows/4 || n != int(drawn.Load())-rows {
+	if n := int(collisions.Load()); n < rows/4 || n != int(drawn.Load()-abandoned.Load())-rows {
 		t.Errorf("%d collisions were reported for %d IDs drawn", n, drawn.Load())
 	}
 	t.Logf("%d rows, %d collisions", rows, collisions.Load())
 }
+
+// deadlocked reports whether InnoDB rolled the transaction back. The locks of a
+// statement that a collision undid pass to the gaps, where a second writer that
+// waited for one of its IDs can meet them. The caller must then start again.
+func deadlocked(err error) bool { return err != nil && strings.Contains(err.Error(), "Error 1213 ") }
 
 func numbered(prefix string, n int) []string {
 	emails := make([]string, n)
