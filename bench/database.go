@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pkid-go/pkid/internal/dsn"
 	"github.com/pkid-go/pkid/pgxcodec"
 )
 
@@ -38,10 +39,9 @@ func openDatabase(ctx context.Context, url string, connections int) (*database, 
 	if url == "" {
 		return nil, errors.New("the URL is empty") // pgx would pick a server from the environment
 	}
-	config, err := pgx.ParseConfig(url)
+	config, err := dsn.Parse(url)
 	if err != nil {
-		// pgx's error quotes its input, and cannot find the password in a malformed one.
-		return nil, errors.New("the URL is not a valid PostgreSQL URL or list of key=value pairs")
+		return nil, fmt.Errorf("the URL %w", err)
 	}
 	db := &database{config: config}
 	if err := db.open(ctx, connections); err != nil {

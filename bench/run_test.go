@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/pkid-go/pkid/internal/daemon"
 	"github.com/pkid-go/pkid/internal/pgtest"
 )
 
@@ -123,8 +125,17 @@ func TestOnAServerOfItsOwn(t *testing.T) {
 	})
 }
 
+func closedPort(t *testing.T) string {
+	t.Helper()
+	port, err := daemon.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strconv.Itoa(port)
+}
+
 func TestABadURLIsNotQuoted(t *testing.T) {
-	for _, text := range []string{"", "postgres://app:s3cret%zz@127.0.0.1/shop", "password = s3cret port=x"} {
+	for _, text := range []string{"", "postgres://app:s3cret%zz@127.0.0.1/shop", "password = s3cret port=x", "postgres://127.0.0.1:" + closedPort(t) + "/s3cret@127.0.0.1/shop"} {
 		if _, err := Run(t.Context(), text, DefaultSettings()); err == nil || strings.Contains(err.Error(), "s3cret") || !strings.Contains(err.Error(), "the URL is") {
 			t.Errorf("got %v", err)
 		}

@@ -3,11 +3,13 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
+
+	"github.com/pkid-go/pkid/internal/dsn"
 )
 
 func addJSONFlag(cmd *cobra.Command) *bool {
@@ -27,25 +29,14 @@ func addDSNFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().String("dsn", "", "the PostgreSQL database, as a URL or key=value pairs (PGPASSWORD and .pgpass are honoured)")
 }
 
-// parseDSN reads --dsn. pgx's own error quotes the input and hides only the
-// passwords that it can find, which in a malformed DSN is not all of them.
-func parseDSN(dsn string) (*pgx.ConnConfig, error) {
-	if dsn == "" {
+// parseDSN reads --dsn.
+func parseDSN(text string) (*pgx.ConnConfig, error) {
+	if text == "" {
 		return nil, errors.New("--dsn is required, such as postgres://app@localhost/shop")
 	}
-	config, err := pgx.ParseConfig(dsn)
-	if err != nil || spilled(dsn, config) {
-		return nil, errors.New("--dsn is not a valid PostgreSQL URL or list of key=value pairs: check the port, sslmode and certificate files, and percent-encode special characters in a password")
+	config, err := dsn.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("--dsn %w", err)
 	}
 	return config, nil
-}
-
-// spilled reports whether a password with a bare @ or / was cut there. Its rest
-// then passes for the host or the database, which connection errors print.
-func spilled(dsn string, config *pgx.ConnConfig) bool {
-	if !strings.Contains(dsn, "://") {
-		return false
-	}
-	socket := strings.HasPrefix(config.Host, "/") || strings.HasPrefix(config.Host, "@")
-	return !socket && strings.Contains(config.Host, "@") || strings.Contains(config.Database, "@") && !strings.Contains(dsn, "%40")
 }

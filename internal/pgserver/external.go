@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
+
+	"github.com/pkid-go/pkid/internal/dsn"
 )
 
 // external is the server at PKID_DATABASE_URL, which belongs to someone else.
@@ -17,8 +19,11 @@ func startExternal(context.Context, Options) (backend, error) {
 		return nil, fmt.Errorf("%w: %s is not set", ErrUnavailable, EnvURL)
 	}
 	u, err := url.Parse(text)
+	if err == nil {
+		_, err = dsn.Parse(u.String())
+	}
 	if err != nil || u.Scheme != "postgres" && u.Scheme != "postgresql" {
-		// url.Parse's error quotes its input, password and all.
+		// url.Parse's error would quote its input, password and all.
 		return nil, fmt.Errorf("%s must have the form postgres://user:password@host:port/database, with special characters percent-encoded", EnvURL)
 	}
 	return external{u}, nil
