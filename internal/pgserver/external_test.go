@@ -2,11 +2,15 @@ package pgserver
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/pkid-go/pkid/internal/daemon"
 )
 
 const listAll = `SELECT datname FROM pg_database UNION ALL SELECT nspname FROM pg_namespace
@@ -94,6 +98,21 @@ func TestDatabaseURL(t *testing.T) {
 		})
 	}
 
+	t.Run("a drop outlasts a session that the role may not end", func(t *testing.T) {
+		t.Setenv(EnvURL, as("maker"))
+		server := start(t, Options{})
+		u, _ := url.Parse(server.URL())
+		u.User = url.UserPassword("reader", `s3cret/"`)
+		visitor, err := connect(t.Context(), u.String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		time.AfterFunc(100*time.Millisecond, func() { disconnect(visitor) })
+		if err := server.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+
 	t.Run("a role that may create nothing is refused", func(t *testing.T) {
 		t.Setenv(EnvURL, as("reader"))
 		if _, err := Start(t.Context(), Options{}); err == nil || !strings.Contains(err.Error(), "permission denied") {
@@ -112,8 +131,12 @@ func TestDatabaseURL(t *testing.T) {
 }
 
 func TestAMalformedURLIsNotQuoted(t *testing.T) {
+	port, err := daemon.FreePort()
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Setenv(EnvSource, "url")
-	for _, text := range []string{"postgres://app:s3cret%zz@127.0.0.1/shop", "host=127.0.0.1 password=s3cret"} {
+	for _, text := range []string{"postgres://app:s3cret%zz@127.0.0.1/shop", "host=127.0.0.1 password=s3cret", fmt.Sprintf("postgres://127.0.0.1:%d/s3cret@127.0.0.1/shop", port)} {
 		t.Setenv(EnvURL, text)
 		_, err := Start(t.Context(), Options{})
 		if err == nil || strings.Contains(err.Error(), "s3cret") || !strings.Contains(err.Error(), "postgres://user:password@") {

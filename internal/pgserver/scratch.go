@@ -6,15 +6,21 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const insufficientPrivilege = "42501"
+// SQLSTATE codes.
+const (
+	insufficientPrivilege = "42501"
+	objectInUse           = "55006"
+)
 
 // On a server that outlives us, a scratch database or schema is named
 // pkid_scratch_OWNER_N, and its owner keeps a session open whose application_name
@@ -95,7 +101,7 @@ func (s *scratch) create(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
 	sp := space{"DATABASE", fmt.Sprintf("%s_%d", s.owner, s.count.Add(1))}
-	_, err = conn.Exec(ctx, "CREATE "+sp.sql())
+	err = persist(ctx, conn, "CREATE "+sp.sql(), objectInUse)
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == insufficientPrivilege {
 		sp.Kind = "SCHEMA"
 		_, err = conn.Exec(ctx, "CREATE "+sp.sql())
@@ -148,13 +154,26 @@ func (s *scratch) release() error {
 	return s.sweep(ctx, conn)
 }
 
+// persist repeats a statement that fails with one of the codes. The server gives the
+// sessions in a database five seconds to leave, which a loaded machine can exceed.
+func persist(ctx context.Context, conn *pgx.Conn, sql string, codes ...string) error {
+	const attempts = 6
+	for attempt := 1; ; attempt++ {
+		_, err := conn.Exec(ctx, sql)
+		if pgErr, ok := errors.AsType[*pgconn.PgError](err); !ok || !slices.Contains(codes, pgErr.Code) || attempt == attempts {
+			return err
+		}
+		time.Sleep(time.Duration(attempt) * 200 * time.Millisecond)
+	}
+}
+
 func (sp space) sql() string { return sp.Kind + " " + pgx.Identifier{sp.Name}.Sanitize() }
 
 func (sp space) drop(ctx context.Context, conn *pgx.Conn) error {
 	name := pgx.Identifier{sp.Name}.Sanitize()
 	if sp.Kind == "DATABASE" {
-		_, err := conn.Exec(ctx, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
-		return err
+		// An ordinary role may not end an autovacuum worker that is passing through.
+		return persist(ctx, conn, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)", objectInUse, insufficientPrivilege)
 	}
 	// A schema has no FORCE, and an open transaction would hold up the drop.
 	if _, err := conn.Exec(ctx, `
