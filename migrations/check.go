@@ -36,7 +36,7 @@ func Check(ctx context.Context, db interface {
 	Query(ctx context.Context, query string, args ...any) (pgx.Rows, error)
 }, columns ...Expectation,
 ) error {
-	return check(ctx, Postgres, columns, func(ctx context.Context, query string, args, row []any, each func()) error {
+	return check(ctx, db, Postgres, columns, func(ctx context.Context, query string, args, row []any, each func()) error {
 		rows, err := db.Query(ctx, query, args...)
 		if err != nil {
 			return err
@@ -51,7 +51,7 @@ func CheckSQL(ctx context.Context, db interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }, d Dialect, columns ...Expectation,
 ) error {
-	return check(ctx, d, columns, func(ctx context.Context, query string, args, row []any, each func()) error {
+	return check(ctx, db, d, columns, func(ctx context.Context, query string, args, row []any, each func()) error {
 		rows, err := db.QueryContext(ctx, query, args...)
 		if err != nil {
 			return err
@@ -75,7 +75,10 @@ func scanAll(rows interface {
 	return rows.Err()
 }
 
-func check(ctx context.Context, d Dialect, columns []Expectation, query schemacheck.Query) error {
+func check[DB any](ctx context.Context, db DB, d Dialect, columns []Expectation, query schemacheck.Query) error {
+	if v := reflect.ValueOf(db); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return errors.New("migrations: the database is nil")
+	}
 	if len(columns) == 0 {
 		return errors.New("migrations: there are no columns to check")
 	}

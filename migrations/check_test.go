@@ -132,6 +132,33 @@ func TestCheckReportsEveryMismatch(t *testing.T) {
 	}
 }
 
+func TestOnlyACheckThatForbidsNullCountsAsNotNull(t *testing.T) {
+	conn := connect(t)
+	run(t, conn, `CREATE TABLE t (id uuid PRIMARY KEY, plain uuid, joined uuid, optional uuid, one uuid, other uuid, twin uuid, beside uuid, negated uuid, unproven uuid,
+			CHECK (plain IS NOT NULL), CHECK (joined <> id AND joined IS NOT NULL),
+			CHECK (optional IS NULL OR optional <> id), CHECK (one IS NOT NULL OR other IS NOT NULL), CHECK ((twin IS NULL) = (one IS NULL)),
+			CHECK (id IS NOT NULL AND beside <> id), CHECK (id <> plain AND NOT (negated IS NOT NULL)));
+		ALTER TABLE t ADD CHECK (unproven IS NOT NULL) NOT VALID`)
+	expectations := []expectation{{migrations.Column[UserID]("t", "plain"), ""}, {migrations.Column[UserID]("t", "joined"), ""}}
+	for _, name := range []string{"optional", "one", "other", "twin", "beside", "negated", "unproven"} {
+		expectations = append(expectations, expectation{migrations.Column[UserID]("t", name), "may be NULL"})
+	}
+	expect(t, func(c ...migrations.Expectation) error { return migrations.Check(t.Context(), conn, c...) }, expectations...)
+}
+
+func TestCheckRefusesANilDatabase(t *testing.T) {
+	column := migrations.Column[UserID]("users", "id")
+	for _, err := range []error{
+		migrations.Check(t.Context(), nil, column),
+		migrations.Check(t.Context(), (*pgx.Conn)(nil), column),
+		migrations.CheckSQL(t.Context(), (*sql.DB)(nil), migrations.Postgres, column),
+	} {
+		if err == nil || err.Error() != "migrations: the database is nil" {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestCheckRefusesOnlyCollationsThatReorder(t *testing.T) {
 	conn := connect(t)
 	if _, err := conn.Exec(t.Context(), `CREATE COLLATION numbers (provider = icu, locale = 'en-u-kn-true')`); err != nil {

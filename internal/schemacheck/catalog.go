@@ -21,8 +21,9 @@ type existing struct {
 // Each query returns the name, type, length, array, nullable, collation and charset.
 
 // postgresColumns follows domains and arrays down to the base type. A validated
-// CHECK that speaks of NULL counts as NOT NULL: that is how a column is made
-// required without a long lock.
+// CHECK of "IS NOT NULL", alone or in an AND, counts as NOT NULL: that is how a column
+// is made required without a long lock. It is read from the stored tree, since
+// pg_get_constraintdef would wait for a lock on the table.
 const postgresColumns = `
 WITH RECURSIVE typed (attrelid, attnum, type, typmod, is_array, required) AS (
     SELECT attrelid, attnum, atttypid, atttypmod, false, attnotnull
@@ -46,7 +47,8 @@ SELECT a.attname::text,
     NOT required AND c.relkind IN ('r', 'p') AND NOT EXISTS (
         SELECT FROM pg_catalog.pg_constraint k
         WHERE k.conrelid = c.oid AND k.contype = 'c' AND k.convalidated AND a.attnum = ANY (k.conkey)
-            AND k.conbin::text LIKE '%{NULLTEST %'),
+            AND k.conbin::text ~ ('^([{]BOOLEXPR :boolop and ((?!:boolop).)*)?'
+                || '[{]NULLTEST :arg [{]VAR :varno 1 :varattno ' || a.attnum::text || ' [^}]*[}] :nulltesttype 1 ')),
     coalesce((SELECT l.collnamespace::regnamespace::text || '.' || pg_catalog.quote_ident(l.collname)
         FROM pg_catalog.pg_collation l WHERE l.oid = a.attcollation AND l.collname NOT IN ('C', 'POSIX')), ''),
     ''
