@@ -5,66 +5,90 @@ import (
 	"fmt"
 )
 
-// Option changes what [CreateTable] or [AddReference] writes.
-type Option func(*settings) error
-
-type settings struct {
-	key            string
-	withDefault    bool
-	functionSchema string
-	notNull        bool
-	onDelete       Action
+// Option changes what [CreateTable] or [AddReference] writes. Each may be given once.
+type Option struct {
+	name  string
+	only  template // zero for both
+	apply func(*config) error
 }
 
-func apply(options []Option) (s settings, err error) {
+// template names the function that an option is for.
+type template string
+
+const (
+	createTable  template = "CreateTable"
+	addReference template = "AddReference"
+)
+
+type config struct {
+	key             string
+	withDefault     bool
+	functionsSchema string
+	notNull         bool
+	onDelete        Action
+}
+
+func configure(t template, options []Option) (c config, err error) {
+	given := map[string]bool{}
 	for _, option := range options {
-		if option == nil {
-			return s, errors.New("an option is nil")
+		switch {
+		case option.apply == nil:
+			continue
+		case option.only != "" && option.only != t:
+			return c, fmt.Errorf("%s applies only to %s", option.name, option.only)
+		case given[option.name]:
+			return c, fmt.Errorf("%s is given twice", option.name)
 		}
-		if err := option(&s); err != nil {
-			return s, err
+		given[option.name] = true
+		if err := option.apply(&c); err != nil {
+			return c, fmt.Errorf("%s: %w", option.name, err)
 		}
 	}
-	if s.notNull && s.onDelete == SetNull {
-		return s, errors.New("WithNotNull conflicts with WithOnDelete(SetNull)")
+	switch {
+	case c.notNull && c.onDelete == SetNull:
+		return c, errors.New("WithNotNull conflicts with WithOnDelete(SetNull)")
+	case c.functionsSchema != "" && !c.withDefault:
+		return c, errors.New("WithFunctionsSchema needs WithDefault")
 	}
-	return s, nil
+	return c, nil
+}
+
+func setName(field *string, name string) error {
+	if name == "" {
+		return errors.New("the name is empty")
+	}
+	*field = name
+	return nil
 }
 
 // WithKeyColumn names the key of the new table, or of a reference's parent. The
 // default is "id".
 func WithKeyColumn(name string) Option {
-	return func(s *settings) error {
-		switch {
-		case name == "":
-			return errors.New("WithKeyColumn: the name is empty")
-		case s.key != "":
-			return errors.New("WithKeyColumn is given twice")
-		}
-		s.key = name
-		return nil
-	}
+	return Option{"WithKeyColumn", "", func(c *config) error { return setName(&c.key, name) }}
 }
 
 // WithDefault makes PostgreSQL generate the key of a row that is inserted without
 // one, for writers outside Go. The kind must be UUIDv7, ULID, TypeID or UUIDv4. All
-// but the last need [Functions] installed first, with the same schema argument.
-func WithDefault(schema string) Option {
-	return func(s *settings) error {
-		if s.withDefault {
-			return errors.New("WithDefault is given twice")
-		}
-		s.withDefault, s.functionSchema = true, schema
+// but the last need [Functions] installed first.
+func WithDefault() Option {
+	return Option{"WithDefault", createTable, func(c *config) error {
+		c.withDefault = true
 		return nil
-	}
+	}}
+}
+
+// WithFunctionsSchema tells [WithDefault] the schema that was given to [Functions].
+// Without it, they are looked for in the migration's search path.
+func WithFunctionsSchema(name string) Option {
+	return Option{"WithFunctionsSchema", createTable, func(c *config) error { return setName(&c.functionsSchema, name) }}
 }
 
 // WithNotNull makes a reference required. The table must have no rows yet.
 func WithNotNull() Option {
-	return func(s *settings) error {
-		s.notNull = true
+	return Option{"WithNotNull", addReference, func(c *config) error {
+		c.notNull = true
 		return nil
-	}
+	}}
 }
 
 // Action is what deleting a parent does to the rows that refer to it.
@@ -80,14 +104,11 @@ const (
 // WithOnDelete sets a reference's action. Without it, a parent that is referred to
 // cannot be deleted.
 func WithOnDelete(action Action) Option {
-	return func(s *settings) error {
-		switch {
-		case action != Restrict && action != Cascade && action != SetNull:
-			return fmt.Errorf("WithOnDelete: the action is %q, want Restrict, Cascade or SetNull", action)
-		case s.onDelete != "":
-			return errors.New("WithOnDelete is given twice")
+	return Option{"WithOnDelete", addReference, func(c *config) error {
+		if action != Restrict && action != Cascade && action != SetNull {
+			return fmt.Errorf("the action is %q, want Restrict, Cascade or SetNull", action)
 		}
-		s.onDelete = action
+		c.onDelete = action
 		return nil
-	}
+	}}
 }

@@ -1,7 +1,6 @@
 package migrations
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/pkid-go/pkid/idtype"
@@ -30,32 +29,27 @@ type Migration struct {
 }
 
 // CreateTable returns a migration that creates a table with a primary key of type
-// I, and no other column. It accepts [WithKeyColumn] and [WithDefault].
+// I, and no other column. It accepts [WithKeyColumn], [WithDefault] and
+// [WithFunctionsSchema].
 func CreateTable[I idtype.Key[I]](d Dialect, table string, options ...Option) (Migration, error) {
-	s, err := apply(options)
-	if err == nil && (s.notNull || s.onDelete != "") {
-		err = errors.New("WithNotNull and WithOnDelete are for AddReference, not CreateTable")
-	}
+	c, err := configure(createTable, options)
 	if err != nil {
 		return result(ddl.Migration{}, err)
 	}
 	return result(ddl.CreateTable(idref.For[I](), column.Dialect(d),
-		ddl.Table{Name: table, Key: s.key, Default: s.withDefault, FunctionSchema: s.functionSchema}))
+		ddl.Table{Name: table, Key: c.key, Default: c.withDefault, FunctionSchema: c.functionsSchema}))
 }
 
 // AddReference returns a migration that adds an indexed column of type I to table,
 // with a foreign key to parent. It accepts [WithKeyColumn], [WithNotNull] and
 // [WithOnDelete].
 func AddReference[I idtype.Key[I]](d Dialect, table, name, parent string, options ...Option) (Migration, error) {
-	s, err := apply(options)
-	if err == nil && s.withDefault {
-		err = errors.New("WithDefault is for CreateTable, not AddReference")
-	}
+	c, err := configure(addReference, options)
 	if err != nil {
 		return result(ddl.Migration{}, err)
 	}
 	return result(ddl.AddReference(idref.For[I](), column.Dialect(d),
-		ddl.Reference{Table: table, Column: name, Parent: parent, Key: s.key, NotNull: s.notNull, OnDelete: string(s.onDelete)}))
+		ddl.Reference{Table: table, Column: name, Parent: parent, Key: c.key, NotNull: c.notNull, OnDelete: string(c.onDelete)}))
 }
 
 // Functions returns a migration that installs these functions in a schema of

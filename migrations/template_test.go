@@ -25,15 +25,24 @@ func TestTemplatesRefuseBadArguments(t *testing.T) {
 	refused("PostgreSQL keeps 63")(migrations.CreateTable[UserID](pg, strings.Repeat("a", 64)))
 	refused("choose idtype.AsUUID")(migrations.CreateTable[idtype.ID[User, kind.ULID, idtype.AsBigint]](pg, "users"))
 	refused("WithKeyColumn")(migrations.CreateTable[UserID](pg, "users", migrations.WithKeyColumn("")))
-	refused("for AddReference")(migrations.CreateTable[UserID](pg, "users", migrations.WithNotNull()))
-	refused("only PostgreSQL")(migrations.CreateTable[UserID](migrations.MySQL, "users", migrations.WithDefault("")))
-	refused("not for snowflake")(migrations.CreateTable[idtype.Snowflake[User]](pg, "users", migrations.WithDefault("")))
-	refused("for CreateTable")(migrations.AddReference[UserID](pg, "a", "b", "c", migrations.WithDefault("")))
+	refused("WithNotNull applies only to AddReference")(migrations.CreateTable[UserID](pg, "users", migrations.WithNotNull()))
+	refused("only PostgreSQL")(migrations.CreateTable[UserID](migrations.MySQL, "users", migrations.WithDefault()))
+	refused("not for snowflake")(migrations.CreateTable[idtype.Snowflake[User]](pg, "users", migrations.WithDefault()))
+	refused("WithDefault applies only to CreateTable")(migrations.AddReference[UserID](pg, "a", "b", "c", migrations.WithDefault()))
 	refused("WithOnDelete")(migrations.AddReference[UserID](pg, "a", "b", "c", migrations.WithOnDelete("; DROP")))
+	refused("WithNotNull is given twice")(migrations.AddReference[UserID](pg, "a", "b", "c", migrations.WithNotNull(), migrations.WithNotNull()))
+	refused("needs WithDefault")(migrations.CreateTable[UserID](pg, "users", migrations.WithFunctionsSchema("util")))
 	refused("conflicts")(migrations.AddReference[UserID](pg, "a", "b", "c", migrations.WithNotNull(), migrations.WithOnDelete(migrations.SetNull)))
 	refused("between databases")(migrations.AddReference[UserID](migrations.SQLite, "a", "b", "other.c"))
 	refused("hold no time")(migrations.TimeFunctions[idtype.Serial[User]]("user_id"))
 	refused("schema")(migrations.Functions("a\x00"))
+}
+
+func TestADefaultFindsItsFunctions(t *testing.T) {
+	m, err := migrations.CreateTable[UserID](migrations.Postgres, "users", migrations.WithFunctionsSchema("util"), migrations.Option{}, migrations.WithDefault())
+	if err != nil || !strings.Contains(m.UpSQL(), `DEFAULT "util"."pkid_ulid"()`) {
+		t.Errorf("got %s, %v", m.UpSQL(), err)
+	}
 }
 
 func TestOrZeroColumnTakesZero(t *testing.T) {

@@ -66,7 +66,6 @@ func newTableTemplateCommand() *cobra.Command {
 func newReferenceTemplateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "reference TABLE COLUMN PARENT --kind KIND",
-		Aliases: []string{"foreign-key"},
 		Short:   "A new foreign-key column, with its index",
 		Long:    "Write a new column of TABLE that refers to PARENT. Give the kind and storage of PARENT's key.\n\n" + idLayoutHelp,
 		Example: `  pkid template reference orders user_id users --kind ulid --on-delete cascade --not-null`,

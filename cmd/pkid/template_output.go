@@ -2,10 +2,12 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/pkid-go/pkid/internal/column"
 	"github.com/pkid-go/pkid/internal/ddl"
@@ -30,6 +32,9 @@ func runsTemplate(cmd *cobra.Command, build func(d column.Dialect, args []string
 	cmd.Flags().StringVar(&o.dir, "dir", "", "write numbered files into this folder, and print their paths")
 	cmd.Flags().BoolVar(&o.down, "down", false, "print only the SQL that undoes the migration")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := refuseEmptyFlags(cmd.Flags()); err != nil {
+			return err
+		}
 		if o.down && (o.dir != "" || *o.json || o.format == migrations.Goose) {
 			return errors.New("--down does not go with --dir, --json or --format goose, which give both directions")
 		}
@@ -41,6 +46,16 @@ func runsTemplate(cmd *cobra.Command, build func(d column.Dialect, args []string
 	}
 }
 
+// refuseEmptyFlags keeps an unset variable in a script from choosing a default.
+func refuseEmptyFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty", flag.Name)
+		}
+	})
+	return err
+}
+
 func (o templateOutput) write(w io.Writer, m migrations.Migration) (err error) {
 	result := struct {
 		Name  string   `json:"name"`
@@ -49,7 +64,7 @@ func (o templateOutput) write(w io.Writer, m migrations.Migration) (err error) {
 		Goose string   `json:"goose,omitempty"`
 		Files []string `json:"files,omitempty"`
 	}{Name: m.Name, Up: m.UpSQL(), Down: m.DownSQL()}
-	text := result.Up + "\n-- To undo:\n-- " + strings.Join(m.Down, ";\n-- ") + ";\n"
+	text := result.Up + "\n-- To undo:\n-- " + strings.ReplaceAll(strings.Join(m.Down, ";\n"), "\n", "\n-- ") + ";\n"
 	if o.down {
 		text = result.Down
 	}
