@@ -42,6 +42,7 @@ type column struct {
 	Inherited bool
 	Generated bool
 	Primary   bool // it is the whole primary key
+	Leads     bool // it is the primary key's first column
 	Unique    bool // it is part of a unique index
 	Indexed   bool // it leads a whole B+tree index
 	Readable  bool
@@ -58,7 +59,6 @@ type column struct {
 	table             *table
 	parents, children []link
 	values            []string // the sample, without NULLs; binary types in hex
-	sampled           bool
 }
 
 type sequence struct {

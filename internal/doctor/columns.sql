@@ -28,12 +28,12 @@ SELECT a.attrelid AS table_oid, a.attnum AS number, quote_ident(a.attname) AS na
     format_type(a.atttypid, a.atttypmod) AS declared, base.name AS type,
     greatest(a.atttypmod - 4, base.typmod - 4, 0) AS length, base.is_domain AS domain,
     a.attinhcount > 0 AS inherited, a.attgenerated <> '' AS generated,
-    i.is_primary AS "primary", i.is_unique AS "unique", i.indexed,
-    has_schema_privilege(c.relnamespace, 'USAGE') AND has_column_privilege(a.attrelid, a.attnum, 'SELECT') AS readable,
+    i.is_primary AS "primary", i.leads, i.is_unique AS "unique", i.indexed,
+    coalesce(has_schema_privilege(c.relnamespace, 'USAGE') AND has_column_privilege(a.attrelid, a.attnum, 'SELECT'), false) AS readable,
     CASE WHEN l.provider = 'i' OR l.provider = 'c' AND l.locale !~* '^(C|POSIX)([.]|$)' THEN l.name ELSE '' END AS linguistic,
     CASE WHEN a.attcollation <> 0 THEN a.attcollation::regcollation::text ELSE '' END AS "collate",
     EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = a.attrelid AND a.attnum = ANY (partattrs)) AS partitions,
-    ARRAY(
+    array_remove(ARRAY(
         SELECT DISTINCT CASE d.classid
             WHEN 'pg_rewrite'::regclass THEN regexp_replace(pg_describe_object(d.classid, d.objid, 0), '^rule _RETURN on ', '')
             ELSE pg_describe_object(d.classid, d.objid, d.objsubid) END
@@ -42,7 +42,7 @@ SELECT a.attrelid AS table_oid, a.attnum AS number, quote_ident(a.attname) AS na
             AND (d.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass, 'pg_trigger'::regclass, 'pg_proc'::regclass, 'pg_publication_rel'::regclass)
                 -- a generated column
                 OR d.classid = 'pg_attrdef'::regclass AND d.deptype = 'n' OR d.classid = 'pg_class'::regclass AND d.objsubid > 0)
-        ORDER BY 1) AS dependents,
+        ORDER BY 1), NULL) AS dependents,
     ARRAY(SELECT quote_ident(conname) FROM pg_constraint WHERE conrelid = a.attrelid AND contype = 'c' AND a.attnum = ANY (conkey) ORDER BY 1) AS checks,
     ARRAY(
         SELECT indexrelid::regclass::text FROM pg_index x
@@ -63,10 +63,12 @@ LEFT JOIN sequences s ON s.table_oid = a.attrelid AND s.number = a.attnum
 LEFT JOIN pg_sequence q ON q.seqrelid = s.oid
 CROSS JOIN LATERAL (
     SELECT coalesce(bool_or(indisprimary AND indnkeyatts = 1 AND indkey[0] = a.attnum), false) AS is_primary,
+        coalesce(bool_or(indisprimary AND indkey[0] = a.attnum), false) AS leads,
         coalesce(bool_or(indisunique AND a.attnum = ANY (indkey[0:indnkeyatts - 1])), false) AS is_unique,
         coalesce(bool_or(indkey[0] = a.attnum AND indpred IS NULL AND amname = 'btree'), false) AS indexed
     FROM pg_index JOIN pg_class x ON x.oid = indexrelid JOIN pg_am m ON m.oid = x.relam
     WHERE indrelid = a.attrelid AND indisvalid) AS i
 WHERE a.attrelid = ANY ($1::oid[]) AND a.attnum > 0 AND NOT a.attisdropped
+    AND has_column_privilege(a.attrelid, a.attnum, 'SELECT') IS NOT NULL -- or it was dropped after our snapshot
     AND NOT (c.relname ~ '_key_map$' AND a.attname IN ('old_key', 'new_key')) -- what a key change leaves on request
 ORDER BY a.attrelid, a.attnum

@@ -44,9 +44,14 @@ func TestSoundKeysRaiseNoAlarm(t *testing.T) {
 		CREATE TABLE small (id uuid PRIMARY KEY); INSERT INTO small SELECT gen_random_uuid() FROM generate_series(1, 900);
 		CREATE TABLE shuffled (id uuid PRIMARY KEY);
 		INSERT INTO shuffled SELECT pkid_ulid(now() - random() * interval '10 years') FROM generate_series(1, 1500);
+		CREATE TABLE by_tenant (tenant uuid, n int, PRIMARY KEY (tenant, n));
+		INSERT INTO by_tenant SELECT md5((i % 100)::text)::uuid, i FROM generate_series(1, 1500) i;
+		CREATE TABLE by_day (day date, id uuid, PRIMARY KEY (day, id)); INSERT INTO by_day SELECT now(), gen_random_uuid() FROM generate_series(1, 1500);
+		CREATE TABLE flakes (id bigint PRIMARY KEY);
+		INSERT INTO flakes SELECT pkid_snowflake_min(timestamptz '2011-01-01Z' + i * interval '4 days') FROM generate_series(1, 1500) i ORDER BY md5(i::text);
 		CREATE TABLE moved (id uuid PRIMARY KEY);
 		INSERT INTO moved SELECT gen_random_uuid() FROM generate_series(1, 1500) UNION ALL SELECT pkid_uuidv7()`)
-	if report := p.expect(); report.Tables != 12 {
+	if report := p.expect(); report.Tables != 15 {
 		t.Errorf("%d tables", report.Tables)
 	}
 }
@@ -97,6 +102,32 @@ func TestSampleIsBoundedAndWritesNothing(t *testing.T) {
 	}
 	if after, _ := strconv.Atoi(p.text(fetched)); after-before < 1 || after-before > 2*samplePages {
 		t.Errorf("read %d of 3000 pages", after-before)
+	}
+}
+
+func TestATableDroppedMeanwhileIsPassedOver(t *testing.T) {
+	p := newPatient(t, `CREATE SCHEMA work; CREATE TABLE work.gone (id serial PRIMARY KEY, request_id text CHECK (request_id <> ''), parent int REFERENCES work.gone);
+		CREATE VIEW work.v AS SELECT id FROM work.gone; CREATE TABLE kept (request_id text); INSERT INTO kept VALUES (gen_random_uuid())`)
+	tx, err := connect(t, p.conn.Config().ConnString()).conn.BeginTx(t.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
+	if err == nil {
+		_, err = tx.Exec(t.Context(), "SELECT 1") // takes the snapshot
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.run("DROP SCHEMA work CASCADE")
+	e := examination{Options: Options{DefaultSerialPercent, 1000}, tx: tx}
+	if err := e.run(t.Context()); err != nil || len(e.report.Findings) != 1 {
+		t.Error(e.report, err)
+	}
+}
+
+func TestAnEmptyTextKeyIsReportedWithADoubt(t *testing.T) {
+	p := newPatient(t, "")
+	p.needsICU()
+	p.run(`CREATE TABLE countries (code text COLLATE "en-x-icu" PRIMARY KEY)`)
+	if notes := p.expect("linguistic_collation countries.code").Findings[0].Notes; !strings.Contains(fmt.Sprint(notes), "leave the column") {
+		t.Errorf("the notes are %q", notes)
 	}
 }
 

@@ -132,3 +132,13 @@ func TestMendRandomKeys(t *testing.T) {
 		t.Error("a new key is no UUIDv7")
 	}
 }
+
+func TestMendOtherRandomKeys(t *testing.T) {
+	p := newPatient(t, `
+		CREATE TABLE events (id uuid, day date, PRIMARY KEY (id, day)) PARTITION BY RANGE (day); CREATE TABLE part PARTITION OF events DEFAULT;
+		INSERT INTO events SELECT gen_random_uuid(), now() FROM generate_series(1, 1500);
+		CREATE TABLE hex (id char(32) COLLATE "C" PRIMARY KEY); INSERT INTO hex SELECT replace(id::text, '-', '') FROM events;
+		CREATE TABLE hashes (id char(32) COLLATE "C" PRIMARY KEY); INSERT INTO hashes SELECT md5(i::text) FROM generate_series(1, 1500) i;
+		CREATE TABLE numbers (id bigint PRIMARY KEY); INSERT INTO numbers SELECT abs(hashtextextended(i::text, 0)) FROM generate_series(1, 1500) i`)
+	p.mend(p.expect("id_as_text hex.id", "random_key events.id", "random_key hex.id", "random_key numbers.id"))
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,7 +19,7 @@ var orderedDefault = regexp.MustCompile(`(?i)uuid_?(generate_?)?v?[67]|ulid`)
 // checkOrder reports a large table whose new keys land all over its index. Old random
 // keys do no harm, so it is silent once new ones are in order.
 func (e *examination) checkOrder(ctx context.Context, c *column, ids []format.Bits) error {
-	if !scattered(ids) {
+	if !scattered(ids) || !mostlyDistinct(ids) {
 		return nil
 	}
 	var expression string
@@ -40,8 +41,43 @@ func (e *examination) checkOrder(ctx context.Context, c *column, ids []format.Bi
 		commands: []string{e.installFunctions(c.table), e.psql(fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s", c.table.Name, c.Name, value))},
 		notes:    []string{"Old rows keep their keys. Where the program makes the keys, make its type a UUIDv7, which reads the old ones too. A UUIDv7 shows when it was made."},
 	}
-	e.found(RandomKey, c, f, "about %d rows have keys in random order, so each insert dirties another page of the index, which costs cache and WAL", c.table.rows)
+	e.found(RandomKey, c, f, randomProblem, c.table.rows)
 	return nil
+}
+
+const randomProblem = "about %d rows have keys in random order, so each insert dirties another page of the index, which costs cache and WAL"
+
+// checkIntegerOrder reports a large table whose bigint keys cover the type's range
+// in no order. Snowflakes, however they lie, take decades to cover that much.
+func (e *examination) checkIntegerOrder(c *column) {
+	firstBytes := map[int64]bool{}
+	var jumps int
+	var previous int64
+	for _, value := range c.values {
+		n, _ := strconv.ParseInt(value, 10, 64) // the server printed a bigint
+		if n>>56 != previous {
+			jumps++
+		}
+		firstBytes[n>>56], previous = true, n>>56
+	}
+	if c.table.rows < e.LargeRows || len(firstBytes) < 96 || 2*jumps <= len(c.values) {
+		return
+	}
+	f := fix{notes: []string{"No command can change this key. Have the program make ordered keys, or move the rows to a new table."}}
+	if rekeyable(c) {
+		f = e.rekey(c, "uuidv7")
+	}
+	f.notes = append(f.notes, "If the key is a hash of the row, leave it.")
+	e.found(RandomKey, c, f, randomProblem, c.table.rows)
+}
+
+// mostlyDistinct tells a row's own ID from a tenant's at the head of a composite key.
+func mostlyDistinct(ids []format.Bits) bool {
+	distinct := map[format.Bits]bool{}
+	for _, b := range ids {
+		distinct[b] = true
+	}
+	return 100*len(distinct) >= 99*len(ids)
 }
 
 // scattered reports whether keys cover the whole range, in no order. A table that

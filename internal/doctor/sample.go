@@ -32,7 +32,7 @@ func worthSampling(c *column) bool {
 	if c.isText() {
 		return c.isRoot() && (c.Unique || c.Indexed || namedLikeID.MatchString(c.Name))
 	}
-	return c.isRoot() && c.Primary && (c.Type == "uuid" || c.Type == "bytea")
+	return c.isRoot() && c.Leads && (c.Type == "uuid" || c.Type == "bytea" || c.Type == "int8" && c.Primary && c.Sequence == nil)
 }
 
 // sample fills in the table's rows and its columns' values.
@@ -104,8 +104,5 @@ func (e *examination) readSample(ctx context.Context, columns []*column, query s
 		}
 		return nil
 	})
-	for _, c := range columns {
-		c.sampled = err == nil
-	}
 	return tag.RowsAffected(), err
 }

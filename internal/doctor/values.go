@@ -16,6 +16,10 @@ func (e *examination) checkValues(ctx context.Context, c *column) error {
 	if !worthSampling(c) {
 		return nil
 	}
+	if c.Type == "int8" {
+		e.checkIntegerOrder(c)
+		return nil
+	}
 	spelling, ids := e.readIDs(c)
 	var toUUID fix
 	if c.isText() && ids != nil {
@@ -27,7 +31,7 @@ func (e *examination) checkValues(ctx context.Context, c *column) error {
 			len(ids), spelling, c.Declared, len(c.values[0])+1)
 	}
 	e.checkCollation(c, toUUID)
-	if spelling == uuids && c.Primary && c.table.rows >= e.LargeRows {
+	if spelling == uuids && c.Leads && c.table.rows >= e.LargeRows {
 		return e.checkOrder(ctx, c, ids)
 	}
 	return nil
@@ -39,6 +43,9 @@ const (
 	ulids = "ULID"
 )
 
+// hashProof is how many values it takes to tell UUIDs without hyphens from hashes.
+const hashProof = 10
+
 // readIDs returns the sample as IDs if every value is one, and all of one spelling.
 func (e *examination) readIDs(c *column) (spelling string, ids []format.Bits) {
 	for _, value := range c.values {
@@ -46,8 +53,14 @@ func (e *examination) readIDs(c *column) (spelling string, ids []format.Bits) {
 		var err error
 		this := uuids
 		switch {
-		case len(value) == 36, len(value) == 32 && c.Type == "bytea": // as text, 32 hex digits are as likely a hash
+		case len(value) == 36, len(value) == 32 && c.Type == "bytea":
 			b, err = idref.Spec[kind.UUIDv4]().Parse(value, 0)
+		case len(value) == 32 && len(c.values) >= hashProof:
+			// As text, 32 hex digits are as likely a hash, but only one hash in eight has a UUID's version and variant.
+			b, err = idref.Spec[kind.UUIDv4]().Parse(value, 0)
+			if version := format.UUIDVersion(b); version < 1 || version > 8 || b.Lo>>62 != 0b10 {
+				return "", nil
+			}
 		case len(value) == 26 && c.isText():
 			this = ulids
 			// Any number of 26 digits parses, but seldom has a time in living memory.
@@ -100,8 +113,8 @@ func (e *examination) checkCollation(c *column, toUUID fix) {
 			return "TYPE " + member.Declared + ` COLLATE "C"`
 		})
 	}
-	if !c.sampled {
-		f.notes = append(f.notes, "The values were not seen. If they are words that should sort as in a dictionary, leave the column.")
+	if len(c.values) == 0 {
+		f.notes = append(f.notes, "No values were seen. If they are words that should sort as in a dictionary, leave the column.")
 	}
 	e.found(Collation, c, f, "the key compares by the rules of %s: slower than by bytes, not always in time order, and liable to change when the system's locale data do", c.Linguistic)
 }
