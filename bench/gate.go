@@ -36,7 +36,7 @@ const (
 //
 // It needs 100,000 rows or more, COPY in batches of 1,000, and 10 checkpoints.
 func WithCheck() Option {
-	return Option{func(p *plan) error {
+	return Option{"WithCheck", func(p *plan) error {
 		if p.Rows < checkRows || p.Checkpoints != checkCheckpoints || p.Method != "copy" || p.Batch != checkBatch {
 			return fmt.Errorf("the check needs %d rows or more, method copy, batch %d and %d checkpoints; gate another workload with a baseline",
 				checkRows, checkBatch, checkCheckpoints)
@@ -85,9 +85,9 @@ const pageImageSlack = 50
 //
 // The settings must be the baseline's, except for Repeats and for keys left out.
 func WithBaseline(baseline *Report, tolerance float64) Option {
-	return Option{func(p *plan) error {
+	return Option{"WithBaseline", func(p *plan) error {
 		if baseline == nil {
-			return errors.New("WithBaseline needs a report")
+			return errors.New("WithBaseline: the report is nil")
 		}
 		if !(tolerance >= 0 && tolerance <= 100) { // so written to refuse NaN
 			return fmt.Errorf("tolerance is %g; want 0 to 100 percent", tolerance)

@@ -14,7 +14,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 // ownServer returns the URL of a server whose WAL is the test's alone.
 func ownServer(t *testing.T) string {
 	t.Helper()
-	url := pgtest.Private(t, map[string]string{"shared_buffers": "16MB", "fsync": "off", "autovacuum": "off"}).URL()
+	url := pgtest.Private(t, map[string]string{"shared_buffers": "16MB", "fsync": "off", "autovacuum": "off", "checkpoint_timeout": "1d"}).URL()
 	execute(t, url, `CREATE SCHEMA "Odd ""Tools"""; CREATE EXTENSION pgstattuple SCHEMA "Odd ""Tools"""; GRANT USAGE ON SCHEMA "Odd ""Tools""" TO PUBLIC`)
 	return url
 }

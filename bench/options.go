@@ -5,8 +5,11 @@ import (
 	"fmt"
 )
 
-// Option configures [Run].
-type Option struct{ apply func(*plan) error }
+// Option configures [Run]. Each may be given once.
+type Option struct {
+	name  string
+	apply func(*plan) error
+}
 
 // plan is a checked request.
 type plan struct {
@@ -22,10 +25,15 @@ func newPlan(s Settings, options []Option) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{Settings: s, keys: keys, progress: func(string, int64, int64) {}}
+	given := map[string]bool{}
 	for _, option := range options {
 		if option.apply == nil {
-			return nil, errors.New("bench: an Option must come from one of the With functions")
+			continue
 		}
+		if given[option.name] {
+			return nil, fmt.Errorf("bench: %s is given twice", option.name)
+		}
+		given[option.name] = true
 		if err := option.apply(p); err != nil {
 			return nil, fmt.Errorf("bench: %w", err)
 		}
@@ -36,9 +44,9 @@ func newPlan(s Settings, options []Option) (*plan, error) {
 // WithProgress calls report after each batch, one call at a time, with the key in
 // hand and the rows of the whole run.
 func WithProgress(report func(key string, done, total int64)) Option {
-	return Option{func(p *plan) error {
+	return Option{"WithProgress", func(p *plan) error {
 		if report == nil {
-			return errors.New("WithProgress needs a function")
+			return errors.New("WithProgress: the function is nil")
 		}
 		p.progress = report
 		return nil

@@ -127,3 +127,18 @@ func TestChartsAreSVGAndNameEachKey(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReportSaysWhenBatchesWereCutShort(t *testing.T) {
+	for want, s := range map[string]Settings{
+		"batches of 1,000 on 4 connections;":               {Rows: 100_000, Batch: 1000, Connections: 4, Checkpoints: 10},
+		"batches of 100 (not 1,000) on 1 connection;":      {Rows: 1000, Batch: 1000, Connections: 1},
+		"batches of 500 (not 1,000) on 1 connection;":      {Rows: 100_000, Batch: 1000, Connections: 1, Checkpoints: 200},
+		"batches of 1,000 on 2 connections (of 8 opened);": {Rows: 20_000, Batch: 1000, Connections: 8},
+	} {
+		report := savedReport(t)
+		report.Settings = s
+		if text := report.Text(); !strings.Contains(text, want) {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+}

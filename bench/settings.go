@@ -42,7 +42,8 @@ type Settings struct {
 	// Connections is the number of concurrent writers. With more than one, the
 	// order of rows, and so the counters, vary from run to run.
 	Connections int `json:"connections"`
-	// Batch is the rows in one statement, which is one transaction.
+	// Batch is the rows in one statement, which is one transaction. A batch ends
+	// early at a checkpoint, and at each tenth of the table.
 	Batch int `json:"batch"`
 	// Method is "copy" or "insert".
 	Method string `json:"method"`

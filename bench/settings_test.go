@@ -47,11 +47,11 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	otherKey, otherRows := baseline.Settings, baseline.Settings
 	otherKey.Keys, otherRows.Rows = []string{"uuidv1"}, 500
 	for want, err := range map[string]error{
-		"With functions":       DefaultSettings().Validate(Option{}),
-		"WithProgress":         DefaultSettings().Validate(WithProgress(nil)),
-		"WithBaseline":         DefaultSettings().Validate(WithBaseline(nil, 5)),
-		"tolerance is -1":      baseline.Settings.Validate(WithBaseline(baseline, -1)),
-		"no result for uuidv1": otherKey.Validate(WithBaseline(baseline, 5)),
+		"WithBaseline is given twice":                 baseline.Settings.Validate(Option{}, WithBaseline(baseline, 5), WithBaseline(baseline, 5)),
+		"WithProgress":                                DefaultSettings().Validate(WithProgress(nil)),
+		"WithBaseline":                                DefaultSettings().Validate(WithBaseline(nil, 5)),
+		"tolerance is -1":                             baseline.Settings.Validate(WithBaseline(baseline, -1)),
+		"no result for uuidv1":                        otherKey.Validate(WithBaseline(baseline, 5)),
 		"rows is 500 here and 100000 in the baseline": otherRows.Validate(WithBaseline(baseline, 5)),
 		"the check needs 100000 rows":                 otherRows.Validate(WithCheck()),
 		"the check needs a time-ordered key":          otherKey.Validate(WithCheck()),

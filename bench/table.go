@@ -118,10 +118,20 @@ func (r *Report) conditions() []string {
 	if s.Skew > 0 {
 		generators += fmt.Sprintf(" with a skew of %v", s.Skew)
 	}
+	// Batches end at each checkpoint and each tenth of the table, where the writers meet.
+	parts := max(growthSteps, s.Checkpoints)
+	stretch := (s.Rows + parts - 1) / parts
+	batch, connections := number(float64(s.Batch), 0), count(s.Connections, "connection")
+	if stretch < s.Batch {
+		batch = fmt.Sprintf("%s (not %s)", number(float64(stretch), 0), batch)
+	}
+	if busy := (stretch-1)/max(s.Batch, 1) + 1; busy < s.Connections {
+		connections = fmt.Sprintf("%s (of %d opened)", count(busy, "connection"), s.Connections)
+	}
 	return []string{
 		fmt.Sprintf("%s; %s.", server, cadence),
 		fmt.Sprintf("%s by %s in batches of %s on %s; median of %s.", count(s.Rows, "row"), strings.ToUpper(s.Method),
-			number(float64(s.Batch), 0), count(s.Connections, "connection"), count(s.Repeats, "run")),
+			batch, connections, count(s.Repeats, "run")),
 		fmt.Sprintf("Keys from %s, %s a second for %v of virtual time, seed %d.", generators,
 			number(s.Rate, -1), s.elapsed(s.Rows).Round(time.Millisecond), s.Seed),
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -76,7 +77,7 @@ Keys: ` + strings.Join(bench.Keys(), ", "),
 }
 
 func (f *benchFlags) run(cmd *cobra.Command) error {
-	if err := f.refuseUnusedFlags(cmd.Flags()); err != nil {
+	if err := cmp.Or(refuseEmptyFlags(cmd.Flags()), f.refuseUnusedFlags(cmd.Flags())); err != nil {
 		return err
 	}
 	if f.from != "" {
@@ -103,9 +104,6 @@ func (f *benchFlags) run(cmd *cobra.Command) error {
 func (f *benchFlags) refuseUnusedFlags(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		switch name := flag.Name; {
-		case flag.Value.String() == "":
-			// An unset variable in a script must not turn a gate off, or change the server.
-			err = fmt.Errorf("--%s is empty", name)
 		case f.from != "" && name != "from" && name != "json" && name != "markdown" && name != "charts":
 			err = fmt.Errorf("--%s has no effect with --from, which measures nothing", name)
 		case name == "tolerance" && f.baseline == "":

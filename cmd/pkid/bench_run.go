@@ -24,6 +24,9 @@ func (f *benchFlags) measure(cmd *cobra.Command, options []bench.Option) (report
 	ctx, stderr, url := cmd.Context(), cmd.ErrOrStderr(), *f.dsn
 	if url == "" {
 		server, startErr := startBenchServer(ctx, f.sharedBuffers, stderr)
+		if startErr != nil && ctx.Err() != nil {
+			return nil, fmt.Errorf("bench: interrupted: %w", ctx.Err())
+		}
 		if startErr != nil {
 			return nil, startErr
 		}
