@@ -14,6 +14,7 @@ import (
 	"github.com/pkid-go/pkid/gormtype"
 	"github.com/pkid-go/pkid/idtype"
 	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/column"
 )
 
 func retries(e *env) {
@@ -229,4 +230,30 @@ func concurrentWriters(e *env) {
 	if len(e.collisions) < 20 {
 		e.Errorf("only %d collisions", len(e.collisions))
 	}
+}
+
+// mysqlEngines tests a row that InnoDB's snapshot hides, and MyISAM, which keeps the
+// first rows of a batch that fails.
+func mysqlEngines(e *env) {
+	if e.dialect != column.MySQL {
+		e.Skip("for MySQL and MariaDB")
+	}
+	first := e.note()
+	late := Note{Title: "late"}
+	batch := []Note{{Title: "a"}, {Title: "b"}}
+	e.must(e.db.Transaction(func(tx *gorm.DB) error {
+		e.ok(tx.First(&Note{}))
+		e.ok(e.db.Create(&late))
+		e.force(fresh(), late.ID.Raw())
+		return tx.Create(&batch).Error
+	}))
+	e.stored(late, batch[0], batch[1])
+
+	e.ok(e.db.Exec("ALTER TABLE notes ENGINE = MyISAM"))
+	e.migrate(&Note{})
+	batch = []Note{{Title: "c"}, {Title: "d"}}
+	e.force(fresh(), first.ID.Raw())
+	e.ok(e.db.Create(&batch))
+	e.stored(first, batch[0], batch[1])
+	e.equal("notes", e.count(&Note{}), 6)
 }

@@ -35,7 +35,7 @@ type Database struct {
 func Run(t *testing.T, database Database) {
 	for _, test := range []func(*env){
 		everyFormat, fillsKeys, fillsMaps, keyIsWrittenOrRefused, generatesOnlyOwnKeys, associations, withoutPlugin, publicID,
-		retries, neverRetriesOthers, givesUp, hooks, compositeKey, concurrentWriters,
+		retries, neverRetriesOthers, givesUp, hooks, compositeKey, concurrentWriters, mysqlEngines,
 		associationCollisions, saveNeverOverwrites, clearsOnError, upserts, conditionalUpsert, returnedValues, hiddenConflicts,
 		conditions, lists, nulls, storedZeros,
 		migratesOnce, refusesOtherColumns, keepsExistingColumns, serials, textOwners, oddNames,
