@@ -68,7 +68,7 @@ func TestOtherTypesAreUndisturbed(t *testing.T) {
 		}
 		target, untyped := reflect.New(reflect.TypeOf(value)), new(any)
 		typedErr, untypedErr := m.Scan(oid, format, encoded, target.Interface()), m.Scan(oid, format, encoded, untyped)
-		return fmt.Sprint(encoded, err, reflect.Indirect(target.Elem()), typedErr, *untyped, untypedErr)
+		return fmt.Sprint(encoded == nil, string(encoded), err, reflect.Indirect(target.Elem()), typedErr, *untyped, untypedErr)
 	}
 	for _, oid := range oids {
 		for _, value := range values {

@@ -114,7 +114,7 @@ func WithNode(node [6]byte) Option {
 type Order uint8
 
 const (
-	// RandomStep, the default, adds a random number of up to 40 bits to the last
+	// RandomStep is the default. It adds a random number of up to 40 bits to the last
 	// ID. IDs strictly increase whatever the clock does, and a neighbour cannot be
 	// guessed. A step that overflows the random bits carries into the next tick.
 	RandomStep = Order(generate.RandomStep)
