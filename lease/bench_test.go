@@ -41,7 +41,7 @@ func benchmarkNext[K kind.Kind[K]](b *testing.B, g *Generator[K]) {
 
 // BenchmarkIssuer renews 1,024 leases as fast as a durable server allows.
 func BenchmarkIssuer(b *testing.B) {
-	db := connect(b, "pgx", pgtest.Private(b, nil).URL())
+	db := connect(b, pgtest.Private(b, nil).URL())
 	db.SetMaxOpenConns(16)
 	db.SetMaxIdleConns(16)
 	check(b, Install(b.Context(), db))

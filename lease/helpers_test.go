@@ -13,7 +13,6 @@ import (
 	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
-	_ "github.com/lib/pq"
 
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/pgtest"
@@ -37,9 +36,9 @@ type (
 func (twoWorkers) Layout() kind.Layout { return layout(time.Millisecond, 41, 1, 12) }
 func (seconds) Layout() kind.Layout    { return layout(time.Second, 32, 8, 2) }
 
-func connect(t testing.TB, driver, dsn string) *sql.DB {
+func connect(t testing.TB, dsn string) *sql.DB {
 	t.Helper()
-	db, err := sql.Open(driver, dsn)
+	db, err := sql.Open("pgx", dsn)
 	check(t, err)
 	t.Cleanup(func() { db.Close() })
 	return db
@@ -49,7 +48,7 @@ func connect(t testing.TB, driver, dsn string) *sql.DB {
 func installed(t testing.TB) (*sql.DB, string) {
 	t.Helper()
 	dsn := pgtest.URL(t)
-	db := connect(t, "pgx", dsn)
+	db := connect(t, dsn)
 	check(t, Install(t.Context(), db))
 	return db, dsn
 }
@@ -76,7 +75,7 @@ func withSteppableClock(t testing.TB) *sql.DB {
 	t.Helper()
 	db, dsn := installed(t)
 	run(t, db, steppableClock)
-	return connect(t, "pgx", withParameter(t, dsn, "search_path", value[string](t, db, `SELECT current_schema()`)+",pg_catalog"))
+	return connect(t, withParameter(t, dsn, "search_path", value[string](t, db, `SELECT current_schema()`)+",pg_catalog"))
 }
 
 func stepIssuer(t testing.TB, db *sql.DB, by time.Duration) {

@@ -31,7 +31,7 @@ func TestSchemaIsVersion1(t *testing.T) {
 
 func TestStoredVersion1Opens(t *testing.T) {
 	t.Parallel()
-	db := connect(t, "pgx", pgtest.URL(t))
+	db := connect(t, pgtest.URL(t))
 	run(t, db, golden(t, "version1.sql")+golden(t, "version1_rows.sql"))
 	check(t, Install(t.Context(), db))
 
@@ -73,7 +73,7 @@ func TestNewerVersionIsRefused(t *testing.T) {
 func TestManyInstallAtOnce(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "serializable"} {
-		db := connect(t, "pgx", withParameter(t, pgtest.URL(t), "default_transaction_isolation", isolation))
+		db := connect(t, withParameter(t, pgtest.URL(t), "default_transaction_isolation", isolation))
 		db.SetMaxIdleConns(12)
 		for range 3 {
 			run(t, db, issuer.DropSQL)
@@ -94,7 +94,7 @@ func TestManyInstallAtOnce(t *testing.T) {
 
 func TestSchemaSQLAndDropSQL(t *testing.T) {
 	t.Parallel()
-	db := connect(t, "pgx", pgtest.URL(t))
+	db := connect(t, pgtest.URL(t))
 	_, err := Snowflake[kind.Twitter](t.Context(), db)
 	wantError(t, err, ErrNotInstalled, "lease.Install", "lease.SchemaSQL")
 
@@ -125,14 +125,14 @@ func TestDamagedTables(t *testing.T) {
 func TestRoleWithoutDDLRights(t *testing.T) {
 	t.Parallel()
 	dsn := pgtest.URL(t)
-	owner := connect(t, "pgx", dsn)
+	owner := connect(t, dsn)
 	if !value[bool](t, owner, `SELECT rolsuper FROM pg_roles WHERE rolname = current_user`) {
 		t.Skip("making a role needs a superuser")
 	}
 	role, schema := "app_"+strings.ToLower(rand.Text()), value[string](t, owner, `SELECT current_schema()`)
 	run(t, owner, `CREATE ROLE `+role+`; REVOKE CREATE ON SCHEMA `+schema+` FROM PUBLIC; GRANT USAGE ON SCHEMA `+schema+` TO `+role)
 	t.Cleanup(func() { run(t, owner, `DROP OWNED BY `+role+`; DROP ROLE `+role) })
-	app := connect(t, "pgx", withParameter(t, dsn, "role", role))
+	app := connect(t, withParameter(t, dsn, "role", role))
 
 	wantError(t, Install(t.Context(), app), ErrNotInstalled, "may not create", "lease.SchemaSQL")
 	check(t, Install(t.Context(), owner))
@@ -151,7 +151,7 @@ func TestRoleWithoutDDLRights(t *testing.T) {
 func TestReadOnlyIssuer(t *testing.T) {
 	t.Parallel()
 	_, dsn := installed(t)
-	_, err := Snowflake[kind.Twitter](t.Context(), connect(t, "pgx", withParameter(t, dsn, "default_transaction_read_only", "on")))
+	_, err := Snowflake[kind.Twitter](t.Context(), connect(t, withParameter(t, dsn, "default_transaction_read_only", "on")))
 	wantError(t, err, nil, "connect to the primary")
 }
 
@@ -164,7 +164,7 @@ func TestSearchPath(t *testing.T) {
 	home, other := value[string](t, admin, `SELECT current_schema()`), pgx.Identifier{`Te"nant $1 @ ` + rand.Text()}.Sanitize()
 	run(t, admin, `CREATE SCHEMA `+other)
 	t.Cleanup(func() { run(t, admin, `DROP SCHEMA `+other+` CASCADE`) })
-	db := connect(t, "pgx", withParameter(t, dsn, "default_query_exec_mode", "simple_protocol"))
+	db := connect(t, withParameter(t, dsn, "default_query_exec_mode", "simple_protocol"))
 	db.SetMaxOpenConns(1)
 
 	run(t, db, `SET search_path = `+other+`, `+home)

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/relay"
 )
 
 func TestIntegersNeverRepeat(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "repeatable read"} {
 		_, dsn := installed(t)
-		db := connect(t, "pgx", withParameter(t, dsn, "default_transaction_isolation", isolation))
+		db := connect(t, withParameter(t, dsn, "default_transaction_isolation", isolation))
 		db.SetMaxIdleConns(4)
 		var callers sync.WaitGroup
 		var drawn [8][]kind.Int64
@@ -86,16 +87,16 @@ func TestDefaultBlockSuitsTheColumn(t *testing.T) {
 func TestIntegersThroughAnOutage(t *testing.T) {
 	t.Parallel()
 	_, dsn := installed(t)
-	network := newRelay(t, dsn)
-	g := counter(t, connect(t, "pgx", network.url), WithBlockSize(50))
-	network.fail()
+	network := relay.New(t, dsn)
+	g := counter(t, connect(t, network.URL), WithBlockSize(50))
+	network.Fail()
 	for range 100 {
 		_, err := g.Next(ended())
 		check(t, err)
 	}
 	_, err := g.Next(ended())
 	wantError(t, err, ErrUnavailable)
-	network.restore()
+	network.Restore()
 	if n := next(t, g); n != 101 {
 		t.Errorf("got %d after the outage, want 101", n)
 	}

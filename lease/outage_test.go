@@ -10,6 +10,7 @@ import (
 
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/pgtest"
+	"github.com/pkid-go/pkid/internal/relay"
 )
 
 // handClock is a monotonic clock that moves only when the test moves it.
@@ -24,16 +25,16 @@ func (c *handClock) pass(d time.Duration) { c.now.Add(int64(d)) }
 func TestOutage(t *testing.T) {
 	t.Parallel()
 	_, dsn := installed(t)
-	network := newRelay(t, dsn)
+	network := relay.New(t, dsn)
 	var clock handClock
 	var log events
-	g := snowflake[kind.Twitter](t, connect(t, "pgx", network.url), WithRange(time.Hour), clock.option(), log.option())
+	g := snowflake[kind.Twitter](t, connect(t, network.URL), WithRange(time.Hour), clock.option(), log.option())
 	if s := g.Status(); !s.Ready || s.Err != nil || s.TimeLeft <= 75*time.Minute || s.Lead != 0 {
 		t.Errorf("status at the start: %+v", s)
 	}
 
 	// At worst, an outage begins just as a renewal is due.
-	network.fail()
+	network.Fail()
 	clock.pass(g.keeper.interval() + time.Hour)
 	g.keeper.demand()
 	log.await(t, "renewal failed")
@@ -54,7 +55,7 @@ func TestOutage(t *testing.T) {
 	}
 	log.await(t, "ran out")
 
-	time.AfterFunc(20*time.Millisecond, network.restore)
+	time.AfterFunc(20*time.Millisecond, network.Restore)
 	log.await(t, "works again")
 	clock.pass(time.Millisecond)
 	if id := next(t, g); id <= last {
@@ -68,35 +69,33 @@ func TestOutage(t *testing.T) {
 func TestWaitingCallEnds(t *testing.T) {
 	t.Parallel()
 	_, dsn := installed(t)
-	network := newRelay(t, dsn)
-	g := snowflake[kind.Twitter](t, connect(t, "pgx", network.url), WithRange(minRange))
+	network := relay.New(t, dsn)
+	g := snowflake[kind.Twitter](t, connect(t, network.URL), WithRange(minRange))
 	waitThrough := func(event func()) error {
-		network.fail()
+		network.Fail()
 		eventually(t, "the range to run out", func() bool { s := g.Status(); return !s.Ready && s.TimeLeft == 0 })
 		time.AfterFunc(20*time.Millisecond, event)
 		for {
 			// A grant that was on its way when the network failed can still give IDs.
-			if _, err := g.Next(t.Context()); err != nil || !network.down.Load() {
+			if _, err := g.Next(t.Context()); err != nil || !network.Down() {
 				return err
 			}
 		}
 	}
-	check(t, waitThrough(network.restore))
+	check(t, waitThrough(network.Restore))
 	wantError(t, waitThrough(func() { _ = g.Close() }), ErrClosed)
 	wantError(t, g.Close(), nil, "lapse by itself")
 }
 
 func TestHungConnection(t *testing.T) {
 	t.Parallel()
-	together(t, map[string]string{"pgx": "pgx", "pq": "postgres"}, func(t *testing.T, driver string) {
-		_, dsn := installed(t)
-		network := newRelay(t, dsn)
-		var log events
-		g := snowflake[kind.Twitter](t, connect(t, driver, network.url), WithRange(minRange), log.option())
-		network.mute()
-		log.await(t, "no answer", "works again")
-		next(t, g)
-	})
+	_, dsn := installed(t)
+	network := relay.New(t, dsn)
+	var log events
+	g := snowflake[kind.Twitter](t, connect(t, network.URL), WithRange(minRange), log.option())
+	network.Mute()
+	log.await(t, "no answer", "works again")
+	next(t, g)
 }
 
 func TestSaturatedPool(t *testing.T) {
@@ -135,7 +134,7 @@ func TestGrantWhoseReplyWasLostIsFoundAgain(t *testing.T) {
 func TestGrantsSurviveACrash(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Private(t, lazyCommits)
-	db := connect(t, "pgx", server.URL())
+	db := connect(t, server.URL())
 	check(t, Install(t.Context(), db))
 	run(t, db, `CHECKPOINT`)
 	for table, grant := range map[string]func(){
@@ -157,15 +156,13 @@ var lazyCommits = map[string]string{"synchronous_commit": "off", "wal_writer_del
 func TestGrantIsDiscardedWithoutItsStandby(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Private(t, map[string]string{"synchronous_commit": "local", "synchronous_standby_names": "absent"})
-	admin := connect(t, "pgx", server.URL())
+	admin := connect(t, server.URL())
 	check(t, Install(t.Context(), admin))
 
-	// lib/pq cancels on the server, which then reports the commit as a success.
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error, 1)
-	db := connect(t, "postgres", server.URL())
 	go func() {
-		_, err := Snowflake[kind.Twitter](ctx, db)
+		_, err := Snowflake[kind.Twitter](ctx, admin)
 		result <- err
 	}()
 	eventually(t, "the grant to wait for the standby", func() bool {

@@ -21,6 +21,7 @@ import (
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/pgserver"
 	"github.com/pkid-go/pkid/internal/pgtest"
+	"github.com/pkid-go/pkid/internal/relay"
 )
 
 // proofWriters compete for the four numbers of fourWorkers.
@@ -75,7 +76,7 @@ type proof struct {
 	t       *testing.T
 	server  *pgserver.Server
 	admin   *sql.DB
-	network *relay
+	network *relay.Relay
 	writers []*writer
 	faults  map[string]int
 
@@ -96,7 +97,7 @@ type writer struct {
 func newProof(t *testing.T, pooled bool, alteration string) *proof {
 	p := &proof{t: t, server: pgtest.Private(t, lazyCommits), faults: map[string]int{}}
 	dsn := p.server.URL()
-	p.admin = connect(t, "pgx", dsn)
+	p.admin = connect(t, dsn)
 	p.admin.SetMaxIdleConns(0) // so that none outlives a crash
 	check(t, Install(t.Context(), p.admin))
 	run(t, p.admin, steppableClock+";"+alteration)
@@ -105,7 +106,7 @@ func newProof(t *testing.T, pooled bool, alteration string) *proof {
 	if pooled {
 		dsn = withParameter(t, pgtest.Bouncer(t, dsn), "default_query_exec_mode", "exec")
 	}
-	p.network = newRelay(t, dsn)
+	p.network = relay.New(t, dsn)
 	t.Cleanup(p.stopAll)
 	for range proofWriters {
 		p.startWriter()
@@ -130,8 +131,8 @@ func (p *proof) round(ids int) {
 		{"clock hours forward", func() { p.step(p.busyWriter(), 3*time.Hour) }},
 		{"issuer's clock back", func() { stepIssuer(p.t, p.admin, -2*window(proofRange)) }},
 		{"issuer's clock forward", func() { stepIssuer(p.t, p.admin, 2*window(proofRange)) }},
-		{"cut", p.network.cut},
-		{"lost replies", func() { p.network.mute(); time.Sleep(proofRange); p.network.cut() }},
+		{"cut", p.network.Cut},
+		{"lost replies", func() { p.network.Mute(); time.Sleep(proofRange); p.network.Cut() }},
 		{"crash", func() { check(p.t, p.server.Restart(p.t.Context())) }},
 	}
 	rand.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -184,7 +185,7 @@ func (p *proof) startWriter() {
 	self, err := os.Executable()
 	check(p.t, err)
 	w := &writer{process: exec.Command(self), drained: make(chan struct{})}
-	w.process.Env, w.process.Stderr = append(os.Environ(), writerEnv+"="+p.network.url), os.Stderr
+	w.process.Env, w.process.Stderr = append(os.Environ(), writerEnv+"="+p.network.URL), os.Stderr
 	w.input, err = w.process.StdinPipe()
 	check(p.t, err)
 	output, err := w.process.StdoutPipe()

@@ -46,7 +46,7 @@ func TestCrowdGetsDistinctNumbers(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "serializable"} {
 		_, dsn := installed(t)
-		db := connect(t, "pgx", withParameter(t, dsn, "default_transaction_isolation", isolation))
+		db := connect(t, withParameter(t, dsn, "default_transaction_isolation", isolation))
 		db.SetMaxOpenConns(8)
 		db.SetMaxIdleConns(8)
 		var (

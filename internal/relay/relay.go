@@ -1,4 +1,6 @@
-package lease
+// Package relay stands between a test's clients and its database, to fail as a
+// network does.
+package relay
 
 import (
 	"net"
@@ -10,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// relay stands between a test's clients and its database, to fail as a network does.
-type relay struct {
-	url  string
+// Relay passes connections on to one database.
+type Relay struct {
+	URL  string      // for clients
 	down atomic.Bool // new connections are turned away
 
 	mu    sync.Mutex
@@ -24,23 +26,30 @@ type link struct {
 	mute           atomic.Bool // replies are dropped
 }
 
-func newRelay(t testing.TB, dsn string) *relay {
+// New starts a relay to dsn on the loopback interface, until the test ends.
+func New(t testing.TB, dsn string) *Relay {
 	t.Helper()
 	target, err := pgconn.ParseConfig(dsn)
-	check(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	u, err := url.Parse(dsn)
-	check(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	query := u.Query()
 	query.Del("host")
 	query.Del("port")
 	u.Host, u.RawQuery = listener.Addr().String(), query.Encode()
 
-	r := &relay{url: u.String(), links: map[*link]bool{}}
+	r := &Relay{URL: u.String(), links: map[*link]bool{}}
 	t.Cleanup(func() {
 		_ = listener.Close()
-		r.cut()
+		r.Cut()
 	})
 	go func() {
 		for {
@@ -54,7 +63,7 @@ func newRelay(t testing.TB, dsn string) *relay {
 	return r
 }
 
-func (r *relay) serve(client net.Conn, target *pgconn.Config) {
+func (r *Relay) serve(client net.Conn, target *pgconn.Config) {
 	network, address := pgconn.NetworkAddress(target.Host, target.Port)
 	server, err := net.Dial(network, address)
 	if err != nil {
@@ -94,7 +103,7 @@ func (l *link) close() {
 	_ = l.server.Close()
 }
 
-func (r *relay) each(do func(*link)) {
+func (r *Relay) each(do func(*link)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for l := range r.links {
@@ -102,12 +111,17 @@ func (r *relay) each(do func(*link)) {
 	}
 }
 
-// cut closes the open connections.
-func (r *relay) cut() { r.each((*link).close) }
+// Cut closes the open connections.
+func (r *Relay) Cut() { r.each((*link).close) }
 
-// mute lets the open connections' statements run, but loses every reply.
-func (r *relay) mute() { r.each(func(l *link) { l.mute.Store(true) }) }
+// Mute lets the open connections' statements run, but loses every reply.
+func (r *Relay) Mute() { r.each(func(l *link) { l.mute.Store(true) }) }
 
-// fail starts an outage, and restore ends it.
-func (r *relay) fail()    { r.down.Store(true); r.cut() }
-func (r *relay) restore() { r.down.Store(false) }
+// Fail starts an outage.
+func (r *Relay) Fail() { r.down.Store(true); r.Cut() }
+
+// Restore ends it.
+func (r *Relay) Restore() { r.down.Store(false) }
+
+// Down reports whether an outage is under way.
+func (r *Relay) Down() bool { return r.down.Load() }

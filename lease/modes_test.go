@@ -8,30 +8,28 @@ import (
 	"github.com/pkid-go/pkid/internal/pgtest"
 )
 
-func TestEveryDriver(t *testing.T) {
+func TestEveryQueryMode(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		name, driver, parameter, value string
-		pooled                         bool
+		name, parameter, value string
+		pooled                 bool
 	}{
-		{"pgx cache_statement", "pgx", "default_query_exec_mode", "cache_statement", false},
-		{"pgx cache_describe", "pgx", "default_query_exec_mode", "cache_describe", false},
-		{"pgx describe_exec", "pgx", "default_query_exec_mode", "describe_exec", false},
-		{"pgx exec", "pgx", "default_query_exec_mode", "exec", false},
-		{"pgx simple_protocol", "pgx", "default_query_exec_mode", "simple_protocol", false},
-		{"pgx in another time zone", "pgx", "options", "-c TimeZone=Asia/Kathmandu -c DateStyle=German", false},
-		{"pq", "postgres", "binary_parameters", "no", false},
-		{"pgx through PgBouncer", "pgx", "default_query_exec_mode", "exec", true},
-		{"pq through PgBouncer", "postgres", "binary_parameters", "yes", true},
+		{"cache_statement", "default_query_exec_mode", "cache_statement", false},
+		{"cache_describe", "default_query_exec_mode", "cache_describe", false},
+		{"describe_exec", "default_query_exec_mode", "describe_exec", false},
+		{"exec", "default_query_exec_mode", "exec", false},
+		{"simple_protocol", "default_query_exec_mode", "simple_protocol", false},
+		{"in another time zone", "options", "-c TimeZone=Asia/Kathmandu -c DateStyle=German", false},
+		{"through PgBouncer", "default_query_exec_mode", "exec", true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			direct := pgtest.URL(t)
-			admin, dsn := connect(t, "pgx", direct), direct
+			admin, dsn := connect(t, direct), direct
 			if c.pooled {
 				dsn = pgtest.Bouncer(t, direct)
 			}
-			db := connect(t, c.driver, withParameter(t, dsn, c.parameter, c.value))
+			db := connect(t, withParameter(t, dsn, c.parameter, c.value))
 			_, err := Int64(t.Context(), db)
 			wantError(t, err, ErrNotInstalled)
 			check(t, Install(t.Context(), db))
