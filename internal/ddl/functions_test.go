@@ -55,6 +55,8 @@ func agreeOnTimes(t *testing.T, db ddltest.DB, function string, typ *idinfo.Type
 		b := ddltest.Random(r, typ.Format)
 		if typ.Format.Dated != nil && i%4 != 0 { // mostly versions with a time
 			b.Hi, b.Lo = b.Hi&^0xf000|[]uint64{0, 1, 6, 7}[i%4]<<12, b.Lo>>2|1<<63
+		} else if i%4 != 0 { // mostly the layout's own version
+			b = b.And(typ.Format.Mask(format.Fixed).Not()).Or(typ.Format.FixedBits)
 		}
 		ids = append(ids, b)
 	}

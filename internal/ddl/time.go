@@ -30,7 +30,13 @@ func timeReader(stem string, t *idinfo.Type) function {
 	f.returns = "timestamptz"
 	f.variables = append(f.variables, "micros numeric")
 	if t.Format.Dated == nil {
-		f.body = append(f.body, "IF position(B'1' IN bits) = 0 THEN\n    RETURN NULL;\nEND IF;", readMicros(t.Format))
+		undated := "position(B'1' IN bits) = 0"
+		for _, field := range t.Format.Fields {
+			if field.Role == format.Fixed {
+				undated += fmt.Sprintf(" OR %s <> B'%0*b'", fieldBits(t.Format, field), field.Bits, field.Value)
+			}
+		}
+		f.body = append(f.body, "IF "+undated+" THEN\n    RETURN NULL;\nEND IF;", readMicros(t.Format))
 	} else {
 		f.body = append(f.body, "CASE substring(bits FROM 49 FOR 4) || substring(bits FROM 65 FOR 2) -- version and variant")
 		for version := range uint64(16) {
@@ -46,12 +52,16 @@ func timeReader(stem string, t *idinfo.Type) function {
 	return f
 }
 
+func fieldBits(s *format.Spec, f format.Field) string {
+	return fmt.Sprintf("substring(bits FROM %d FOR %d)", s.Width-f.Shift-f.Bits+1, f.Bits)
+}
+
 func readMicros(s *format.Spec) string {
 	fields := slices.DeleteFunc(slices.Clone(s.Fields), func(f format.Field) bool { return f.Role != format.Time })
 	slices.SortFunc(fields, func(a, b format.Field) int { return b.Offset - a.Offset })
 	var pieces []string
 	for _, f := range fields {
-		pieces = append(pieces, fmt.Sprintf("substring(bits FROM %d FOR %d)", s.Width-f.Shift-f.Bits+1, f.Bits))
+		pieces = append(pieces, fieldBits(s, f))
 	}
 	tick := fmt.Sprintf("(%s)::bit(%d)::bigint::numeric", strings.Join(pieces, " || "), s.BitsOf(format.Time))
 	if s.BitsOf(format.Time) == 64 {
