@@ -18,7 +18,7 @@ const proofSchema = `
 		created_at timestamptz NOT NULL DEFAULT now(), updated_at timestamptz NOT NULL DEFAULT 'epoch');
 	CREATE TABLE orders (n bigint PRIMARY KEY, account_id int NOT NULL, version int NOT NULL DEFAULT 0, updated_at timestamptz NOT NULL DEFAULT 'epoch');
 	CREATE TABLE notes (n bigint PRIMARY KEY, account_id int, version int NOT NULL DEFAULT 0, updated_at timestamptz NOT NULL DEFAULT 'epoch');
-	INSERT INTO accounts (n, created_at) SELECT n, timestamptz '2024-01-01Z' + n / 3 * interval '1 second' FROM generate_series(1, %[1]d) n;
+	INSERT INTO accounts (n, created_at) SELECT n, timestamptz '2024-01-01Z' + n / 3 * interval '1 second' FROM generate_series(-%[2]d, %[1]d) n WHERE n <> 0;
 	INSERT INTO orders SELECT n, id FROM accounts;
 	INSERT INTO notes SELECT n, id FROM accounts;
 	ALTER TABLE orders ADD FOREIGN KEY (account_id) REFERENCES accounts ON DELETE CASCADE;
@@ -36,9 +36,9 @@ const proofSchema = `
 func proofDB(t *testing.T, rows int) *db {
 	t.Helper()
 	if !fullProof() {
-		return newDB(t, fmt.Sprintf(proofSchema, rows))
+		return newDB(t, fmt.Sprintf(proofSchema, rows, hotRows))
 	}
-	d := openDB(t, pgtest.Private(t, nil).URL(), fmt.Sprintf(proofSchema, rows))
+	d := openDB(t, pgtest.Private(t, nil).URL(), fmt.Sprintf(proofSchema, rows, hotRows))
 	d.exec("VACUUM")
 	d.exec("CHECKPOINT")
 	return d
@@ -78,7 +78,7 @@ func changeUnderLoad(t *testing.T, rows int) {
 	load.newCode.Store(writers)
 	timed("contract", func() { d.contract("accounts") })
 	t.Logf("%d rows: %v in all, beside %d writes", rows, total.Round(time.Millisecond), load.stop())
-	load.check()
+	load.check("_uuid")
 }
 
 func TestProofUnderLoad(t *testing.T) { changeUnderLoad(t, proofRows()) }
@@ -96,10 +96,19 @@ func TestProofInOneTransaction(t *testing.T) {
 	d := proofDB(t, rows)
 	load := startLoad(d, rows)
 	load.awaitWrites()
+	// Without a timeout, the lock would deadlock with the writers.
+	for {
+		err := d.try("BEGIN; SET LOCAL statement_timeout = 50; LOCK accounts, orders, notes; SET LOCAL statement_timeout = 0")
+		if code(err) != "57014" && code(err) != "40P01" {
+			d.ok(err)
+			break
+		}
+		d.exec("ROLLBACK")
+		time.Sleep(50 * time.Millisecond)
+	}
 	began := time.Now()
-	// Holding the writers back stands in for the lock and a deployment at the same instant.
-	load.gate.Lock()
-	err := d.try(`SET LOCAL session_replication_role = replica; LOCK accounts, orders, notes;
+	// The columns get their old names, so the writers' SQL works before and after.
+	d.exec(`SET LOCAL session_replication_role = replica;
 		ALTER TABLE accounts ADD id_uuid uuid NOT NULL DEFAULT gen_random_uuid();
 		ALTER TABLE orders ADD account_id_uuid uuid;
 		ALTER TABLE notes ADD account_id_uuid uuid;
@@ -111,13 +120,15 @@ func TestProofInOneTransaction(t *testing.T) {
 		ALTER TABLE orders ADD FOREIGN KEY (account_id_uuid) REFERENCES accounts ON DELETE CASCADE;
 		ALTER TABLE notes ADD FOREIGN KEY (account_id_uuid) REFERENCES accounts ON DELETE SET NULL;
 		CREATE INDEX ON orders (account_id_uuid, n);
-		CREATE INDEX ON notes (account_id_uuid) WHERE account_id_uuid IS NOT NULL`)
-	load.newCode.Store(writers)
-	load.gate.Unlock()
+		CREATE INDEX ON notes (account_id_uuid) WHERE account_id_uuid IS NOT NULL;
+		ALTER TABLE accounts RENAME id_uuid TO id;
+		ALTER TABLE orders RENAME account_id_uuid TO account_id;
+		ALTER TABLE notes RENAME account_id_uuid TO account_id`)
+	d.await(fmt.Sprintf("SELECT count(DISTINCT pid) >= %d FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))", writers))
+	d.exec("COMMIT")
 	took := time.Since(began)
-	d.ok(err)
 	load.awaitWrites()
 	load.stop()
 	t.Logf("%d rows: one transaction took %v; longest write %v", rows, took.Round(time.Millisecond), load.takeStall())
-	load.check()
+	load.check("")
 }

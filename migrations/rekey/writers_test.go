@@ -12,7 +12,11 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-const writers = 4
+const (
+	writers = 4
+	// hotRows of each table, numbered from -1 down, are written by all the writers.
+	hotRows = 2
+)
 
 // row is what a writer believes of one row. The version counts its updates, as the touch trigger does.
 type row struct {
@@ -21,13 +25,13 @@ type row struct {
 	version int
 }
 
-// load is an application of several writers. Each keeps to its own rows, so its
-// record is exact, and any deadlock or error is the change's fault.
+// load is an application of several writers. Each has rows of its own, and all
+// contend for the hot rows, which they lock in one order. So their record is
+// exact, and any deadlock or error is the change's fault.
 type load struct {
 	*db
 
 	newCode atomic.Int32 // how many writers use the new columns
-	gate    sync.RWMutex
 	stall   atomic.Int64
 	stopped atomic.Bool
 	running sync.WaitGroup
@@ -42,6 +46,11 @@ type writer struct {
 	accounts, orders, notes []row
 	children                map[int][]int // indexes that were ever moved to an account
 	writes                  atomic.Int64
+
+	// The hot rows as this writer last left them, and how often it wrote each order and account.
+	hotOrders, hotNotes [hotRows]row
+	hotWrites           [hotRows]int
+	doomed              []int // accounts to delete next, while other writers move a hot note off them
 }
 
 func (w *writer) n(index int) int { return index*writers + w.number + 1 }
@@ -73,13 +82,11 @@ func (l *load) run(w *writer) {
 	defer w.conn.Close(ctx)
 	for !l.stopped.Load() {
 		began := time.Now()
-		l.gate.RLock()
 		suffix := ""
 		if w.number < int(l.newCode.Load()) {
 			suffix = "_uuid"
 		}
 		err := w.write(ctx, strings.NewReplacer("@", suffix))
-		l.gate.RUnlock()
 		if err != nil {
 			l.Errorf("writer %d: %v", w.number, err)
 			l.stopped.Store(true)
@@ -114,8 +121,17 @@ func (w *writer) write(ctx context.Context, code *strings.Replacer) error {
 				err = fmt.Errorf("%s %v: %d rows: %w", code.Replace(sql), args, tag.RowsAffected(), execErr)
 			}
 		}
+		// The version that a move returns places it among the other writers' moves.
+		move := func(table string, hot, parent int) row {
+			moved := row{parent: parent}
+			if err == nil {
+				err = tx.QueryRow(ctx, code.Replace("UPDATE "+table+" SET account_id@ = (SELECT id@ FROM accounts WHERE n = $2) WHERE n = $1 RETURNING version"),
+					-1-hot, parent).Scan(&moved.version)
+			}
+			return moved
+		}
 		account, order, note := w.pick(w.accounts), w.pick(w.orders), w.pick(w.notes)
-		switch w.random.IntN(6) {
+		switch w.random.IntN(9) {
 		case 0, 1:
 			n := w.n(len(w.accounts))
 			exec("INSERT INTO accounts (n) VALUES ($1)", n)
@@ -134,6 +150,12 @@ func (w *writer) write(ctx context.Context, code *strings.Replacer) error {
 			w.orders[order] = row{parent: w.n(account), version: w.orders[order].version + 1}
 			w.children[account] = append(w.children[account], note, order)
 		case 4:
+			if last := len(w.doomed) - 1; last >= 0 {
+				if !w.accounts[w.doomed[last]].gone {
+					account = w.doomed[last]
+				}
+				w.doomed = w.doomed[:last]
+			}
 			exec("DELETE FROM accounts WHERE n = $1", w.n(account))
 			w.accounts[account].gone = true
 			for _, index := range append(w.children[account], account) {
@@ -147,6 +169,15 @@ func (w *writer) write(ctx context.Context, code *strings.Replacer) error {
 		case 5:
 			exec("DELETE FROM notes WHERE n = $1", w.n(note))
 			w.notes[note].gone = true
+		default:
+			hot := w.random.IntN(hotRows)
+			w.hotOrders[hot] = move("orders", hot, -1-w.random.IntN(hotRows))
+			w.hotNotes[hot] = move("notes", hot, w.n(account))
+			exec("UPDATE accounts SET created_at = created_at WHERE n = $1", -1-hot)
+			w.hotWrites[hot]++
+			if w.random.IntN(3) == 0 {
+				w.doomed = append(w.doomed, account)
+			}
 		}
 		return err
 	})
@@ -181,14 +212,38 @@ func (l *load) stop() (writes int64) {
 	return writes
 }
 
-// check compares every row with the writers' record.
-func (l *load) check() {
+// hotRow merges the writers' records of a row that they all write.
+func (l *load) hotRow(table string, n int) row {
+	last, writes := row{parent: n}, 0
+	for _, w := range l.writers {
+		writes += w.hotWrites[-1-n]
+		moved := w.hotOrders[-1-n]
+		if table == "notes" {
+			moved = w.hotNotes[-1-n]
+		}
+		if moved.version > last.version {
+			last = moved
+		}
+	}
+	switch {
+	case table == "accounts":
+		return row{version: writes}
+	case table == "orders":
+		return row{parent: last.parent, version: writes}
+	case last.parent > 0 && l.writers[(last.parent-1)%writers].accounts[(last.parent-1)/writers].gone:
+		return row{version: last.version + 1}
+	}
+	return last
+}
+
+// check compares every row with the writers' record. The suffix is that of the key columns.
+func (l *load) check(suffix string) {
 	for table, of := range map[string]func(*writer) []row{
 		"accounts": func(w *writer) []row { return w.accounts },
 		"orders":   func(w *writer) []row { return w.orders },
 		"notes":    func(w *writer) []row { return w.notes },
 	} {
-		sql := "SELECT c.n, coalesce(p.n, 0), c.version, c.updated_at <> 'epoch' FROM " + table + " c LEFT JOIN accounts p ON p.id_uuid = c.account_id_uuid"
+		sql := "SELECT c.n, coalesce(p.n, 0), c.version, c.updated_at <> 'epoch' FROM " + table + " c LEFT JOIN accounts p ON p.id" + suffix + " = c.account_id" + suffix
 		if table == "accounts" {
 			sql = "SELECT n, 0, version, updated_at <> 'epoch' FROM accounts"
 		}
@@ -197,13 +252,19 @@ func (l *load) check() {
 		var got row
 		var touched bool
 		tag, err := pgx.ForEachRow(rows, []any{&n, &got.parent, &got.version, &touched}, func() error {
-			if want := of(l.writers[(n-1)%writers])[(n-1)/writers]; got != want || touched != (want.version > 0) {
+			var want row
+			if n < 0 {
+				want = l.hotRow(table, n)
+			} else {
+				want = of(l.writers[(n-1)%writers])[(n-1)/writers]
+			}
+			if got != want || touched != (want.version > 0) {
 				return fmt.Errorf("row %d of %s is %+v (updated_at changed: %v), want %+v", n, table, got, touched, want)
 			}
 			return nil
 		})
 		l.ok(err)
-		var want int64
+		want := int64(hotRows)
 		for _, w := range l.writers {
 			for _, r := range of(w) {
 				if !r.gone {
