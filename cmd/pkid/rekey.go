@@ -49,10 +49,10 @@ type rekeyFlags struct {
 	dsn  *string
 	json *bool
 
-	table, to, timeColumn, column, suffix    string
-	publicID, confirm, keepMapping, oldNames bool
-	batchSize                                int
-	pause, lockTimeout                       time.Duration
+	table, to, timeColumn, column, suffix                  string
+	publicID, parentsFirst, confirm, keepMapping, oldNames bool
+	batchSize                                              int
+	pause, lockTimeout                                     time.Duration
 }
 
 func newRekeyPhase(phase, short, example string) *cobra.Command {
@@ -71,6 +71,7 @@ func newRekeyPhase(phase, short, example string) *cobra.Command {
 	if phase == "plan" || phase == "expand" {
 		flags.StringVar(&f.timeColumn, "time-column", "", "the column whose time the new IDs carry")
 		flags.BoolVar(&f.publicID, "public-id", false, "stop at a public ID beside the integer key")
+		flags.BoolVar(&f.parentsFirst, "parents-first", false, "accept deferrable foreign keys: the application never writes a child before its parent")
 		flags.StringVar(&f.column, "column", "", "the name of the table's new key column (default: the old name and the suffix, or public_id)")
 		flags.StringVar(&f.suffix, "suffix", "", "what new columns add to the old names (default _uuid, _ulid or _bigint)")
 		flags.IntVar(&f.batchSize, "batch-size", 1000, "rows filled at a time")
@@ -82,6 +83,9 @@ func newRekeyPhase(phase, short, example string) *cobra.Command {
 	}
 	if phase == "contract" {
 		flags.BoolVar(&f.confirm, "confirm", false, "confirm that no code uses the old columns any more")
+	}
+	if phase == "abort" {
+		flags.BoolVar(&f.confirm, "confirm", false, "drop a public ID that an earlier abort went back to")
 	}
 	if phase != "status" {
 		flags.DurationVar(&f.lockTimeout, "lock-timeout", 50*time.Millisecond, "how long writers may wait while a step asks for its locks")
@@ -104,6 +108,7 @@ func (f *rekeyFlags) options(cmd *cobra.Command) []rekey.Option {
 		{flags.Changed("pause"), rekey.WithPause(f.pause)},
 		{flags.Changed("lock-timeout"), rekey.WithLockTimeout(f.lockTimeout)},
 		{f.publicID, rekey.WithPublicID()},
+		{f.parentsFirst, rekey.WithParentsFirst()},
 		{f.confirm, rekey.WithConfirmation()},
 		{f.keepMapping, rekey.WithMapping()},
 		{f.oldNames, rekey.WithOldNames()},
@@ -186,6 +191,9 @@ func checkRekeyTarget(ctx context.Context, config *pgx.ConnConfig, table string,
 // explain words an error in terms of flags, and gives a refusal as JSON if asked.
 func (f *rekeyFlags) explain(cmd *cobra.Command, err error) error {
 	if refused, ok := errors.AsType[*rekey.RefusedError](err); ok {
+		for n, reason := range refused.Reasons {
+			refused.Reasons[n] = rekeyFlagNames.Replace(reason)
+		}
 		if *f.json {
 			return errors.Join(err, printJSON(cmd.OutOrStdout(), struct {
 				Table   string   `json:"table"`
@@ -197,9 +205,11 @@ func (f *rekeyFlags) explain(cmd *cobra.Command, err error) error {
 	if errors.Is(err, rekey.ErrNotConfirmed) {
 		return fmt.Errorf("%w: add --confirm once no code uses them", err)
 	}
-	return errors.New(strings.NewReplacer(
-		"WithTimeColumn", "--time-column", "WithPublicID", "--public-id", "WithColumn", "--column", "WithSuffix", "--suffix",
-		"WithBatchSize", "--batch-size", "WithPause", "--pause", "WithLockTimeout", "--lock-timeout",
-		"WithMapping", "--keep-mapping", "WithOldNames", "--old-names",
-	).Replace(err.Error()))
+	return errors.New(rekeyFlagNames.Replace(err.Error()))
 }
+
+var rekeyFlagNames = strings.NewReplacer(
+	"WithTimeColumn", "--time-column", "WithPublicID", "--public-id", "WithColumn", "--column", "WithSuffix", "--suffix",
+	"WithBatchSize", "--batch-size", "WithPause", "--pause", "WithLockTimeout", "--lock-timeout",
+	"WithMapping", "--keep-mapping", "WithOldNames", "--old-names", "WithParentsFirst", "--parents-first",
+)

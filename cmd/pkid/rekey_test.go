@@ -17,7 +17,7 @@ func TestRekeyCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close(t.Context())
-	if _, err := conn.Exec(t.Context(), `CREATE TABLE "Users" (id serial PRIMARY KEY, at date); CREATE TABLE posts (user_id int REFERENCES "Users");
+	if _, err := conn.Exec(t.Context(), `CREATE TABLE "Users" (id serial PRIMARY KEY, at date); CREATE TABLE posts (user_id int REFERENCES "Users" DEFERRABLE);
 		INSERT INTO "Users" DEFAULT VALUES; INSERT INTO posts VALUES (1)`); err != nil {
 		t.Fatal(err)
 	}
@@ -29,14 +29,15 @@ func TestRekeyCommand(t *testing.T) {
 		{"expnad --to ulid", 1, `^$`, `unknown phase "expnad"`},
 		{"plan", 1, `^$`, `--to is required`},
 		{"plan --to snowflake", 1, `^$`, `choose uuidv7`},
-		{"expand --to ulid --batch-size 0", 1, `^$`, `--batch-size needs`},
+		{"expand --to ulid --batch-size 0", 1, `^$`, `--batch-size: 0 is not`},
 		{"plan --to uuid --json", 1, `^\{"table":.*"refused":\[".*is an integer`, `refused`},
-		{"plan --to ULID", 0, `(?s)id -> id_ulid.*EXPAND.*lock: ACCESS EXCLUSIVE.*ADD COLUMN.*SWAP.*CONTRACT.*WHAT WILL BREAK`, `^$`},
-		{"plan --to ulid --json", 0, `"blocks_writers":true`, `^$`},
+		{"plan --to ulid", 1, `^$`, `say so with --parents-first`},
+		{"plan --to ULID --parents-first", 0, `(?s)id -> id_ulid.*EXPAND.*lock: ACCESS EXCLUSIVE.*ADD COLUMN.*SWAP.*CONTRACT.*WHAT WILL BREAK`, `^$`},
+		{"plan --to ulid --parents-first --json", 0, `"blocks_writers":true`, `^$`},
 		{"status --json", 0, `"phase":"not-started"`, `^$`},
 		{"expand --to uuidv4 --public-id", 0, `id -> public_id`, `backfill`},
-		{"abort", 0, `not-started`, `drop the new columns`},
-		{"expand --to ulid --time-column at --suffix _new --pause 1ms", 0, `(?s)expanded.*user_id -> user_id_new.*Next: deploy`, `(?s)is NULL.*\[1/\d+\] record`},
+		{"abort --confirm", 0, `not-started`, `drop the new columns`},
+		{"expand --to ulid --time-column at --suffix _new --pause 1ms --parents-first", 0, `(?s)expanded.*user_id -> user_id_new.*Next: deploy`, `(?s)is NULL.*\[1/\d+\] record`},
 		{"swap --to uuidv7", 1, `^$`, `being changed to ulid`},
 		{"swap --to ulid --json", 0, `^\{.*"phase":"swapped".*"running":false.*"updated_at":"[^"]*Z"\}\n$`, `verify`},
 		{"contract", 1, `^$`, `add --confirm`},

@@ -12,10 +12,17 @@ import (
 // Abort restores the schema from any point before [Contract] has dropped the old
 // columns. Every row stays, with its old key; the new IDs are lost, so code that
 // uses them must be gone first. A change that began from a finished public ID
-// goes back to that, and keeps those IDs.
+// goes back to that, and keeps those IDs; a further Abort drops them only
+// [WithConfirmation].
 func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ...Option) error {
 	return withRecord(ctx, config, "Abort", table, options, func(s *session, r *record) error {
 		if r.phase == NotStarted {
+			return nil
+		}
+		if r.isDone(wentBackID) && (r.phase == Contracted || r.phase == PublicID && !s.confirmed) {
+			if r.phase == PublicID {
+				s.logger.WarnContext(ctx, "the change is aborted already; to drop the public IDs too, abort with confirmation")
+			}
 			return nil
 		}
 		if r.phase == Contracted {
@@ -58,10 +65,17 @@ func (s *session) checkOldColumns(ctx context.Context, c *change) error {
 	return refused.refusal(c.Root)
 }
 
+// wentBackID marks a record that an abort has put back, so that repeating the
+// abort does not undo that change too.
+const wentBackID = "an abort came back to this"
+
 func (c *change) abortSteps(r *record) []step {
 	var steps []step
 	if r.phase == Swapped { // The old columns have had no foreign keys since.
 		steps = append(steps, c.verifyStep())
+		if c.Text != nil {
+			steps = append(steps, c.verifySpellingStep())
+		}
 	}
 	steps = append(steps, step{id: "drop the new columns", lock: completeLock, tables: c.relations(), sql: c.undo(r), next: enter(Aborting)})
 	for _, fk := range c.ForeignKeys {
@@ -69,9 +83,13 @@ func (c *change) abortSteps(r *record) []step {
 			steps = append(steps, validateStep(fk.Child, fk.Name))
 		}
 	}
+	back := c.Earlier
 	if c.Public != nil {
-		return append(steps, step{id: "go back to the public ID", next: func(r *record) {
-			r.phase, r.change, r.done = PublicID, c.Public, stepIDs(c.Public.expandSteps())
+		back = &earlier{PublicID, c.Public}
+	}
+	if back != nil {
+		return append(steps, step{id: "go back to the earlier change", next: func(r *record) {
+			r.phase, r.change, r.done = back.Phase, back.Change, append(stepIDs(back.Change.expandSteps()), wentBackID)
 		}})
 	}
 	return append(steps, step{id: "forget the change", sql: forgetState(c), next: enter(NotStarted)})

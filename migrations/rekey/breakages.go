@@ -2,6 +2,7 @@ package rekey
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
@@ -24,7 +25,12 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 		if c.Text.ULID {
 			kind = "ULID"
 		}
-		w.addf("From expand: text that is not a %s is rejected in %s (22P02).", kind, key)
+		w.addf("From expand: text that is not a %s is rejected in %s (22P02), and so is an UPDATE of only its spelling.", kind, key)
+	}
+	for _, fk := range c.ForeignKeys {
+		if c.generates() && sqltext.HasKeyword(fk.Definition, "DEFERRABLE") {
+			w.addf("From expand until contract: a row of %s that is written before its parent fails (23503), although %q is deferrable.", fk.Child, fk.Name)
+		}
 	}
 	for _, t := range c.Tables {
 		if err := s.tableBreakages(ctx, c, t, &w); err != nil {
@@ -38,6 +44,7 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 	if c.To == Bigint {
 		w.addf("Until contract: values must still fit the old columns.")
 	}
+	w.addf("From contract: the new columns are last in their tables. An INSERT or COPY without a column list puts values in other columns than before.")
 	if s.oldNames {
 		w.addf("From contract: the old names are of type %s and the new names are gone. A statement prepared before fails once on each connection.", c.newType())
 	} else {
@@ -81,6 +88,9 @@ func (s *session) tableBreakages(ctx context.Context, c *change, t *table, w *re
 				w.addf("Trigger %q uses %s. A BEFORE trigger does not see it filled in when new code writes only the new column, and contract refuses to take the name away from it.", trigger.Name, name)
 			}
 		}
+	}
+	if slices.ContainsFunc(t.Indexes, func(ix *index) bool { return ix.Unique }) {
+		w.addf("From expand until contract: of two concurrent upserts of one new row of %s, one can fail on the copy of a unique index (23505), and must be retried.", t.Name)
 	}
 	for _, k := range t.Checks {
 		if k.Twin == "" {

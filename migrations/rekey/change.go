@@ -28,6 +28,8 @@ type change struct {
 	PublicIndex string  `json:"public_index,omitempty"` // set if the change stops at a public ID
 	Public      *change `json:"public,omitempty"`       // the public ID that this change makes the key
 
+	Earlier *earlier `json:"earlier,omitempty"` // the finished change whose record this one replaced
+
 	Tables      []*table      `json:"tables"`
 	ForeignKeys []*foreignKey `json:"foreign_keys,omitempty"`
 
@@ -35,6 +37,12 @@ type change struct {
 	Renamed bool   `json:"renamed,omitempty"`
 
 	Gone []relation `json:"gone,omitempty"` // children that have been dropped, leaving a function behind
+}
+
+// earlier is what an abort puts back in the state table.
+type earlier struct {
+	Phase  Phase   `json:"phase"`
+	Change *change `json:"change"`
 }
 
 type relation struct {

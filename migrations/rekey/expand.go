@@ -44,22 +44,32 @@ func (s *session) changeFor(ctx context.Context, to Target) (*record, []string, 
 		return nil, nil, err
 	}
 	var public *change
+	var finished *earlier
 	switch r.phase {
 	case NotStarted:
 	case Aborting:
 		return nil, nil, fmt.Errorf("%w: an abort of %s was interrupted; run abort again", ErrPhase, s.root)
 	case Contracted:
-		if finished, err := s.stillContracted(ctx, r.change, to); finished || err != nil {
+		if done, err := s.stillContracted(ctx, r.change, to); done || err != nil {
 			return r, nil, err
 		}
+		finished = &earlier{r.phase, r.change}
 	case Expanding, PublicID, Expanded, Swapped:
+		if r.phase == PublicID && to == Bigint { // The key beside a public ID can still run out.
+			finished = &earlier{r.phase, r.change}
+			break
+		}
 		if err := s.matches(r, to); err != nil || r.phase != PublicID || s.publicID {
 			return r, nil, err
 		}
 		public = r.change
 	}
 	c, warnings, err := s.inspect(ctx, to, public)
-	return &record{change: c, phase: NotStarted}, warnings, err
+	if err != nil {
+		return nil, nil, err
+	}
+	c.Earlier = finished
+	return &record{change: c, phase: NotStarted}, warnings, nil
 }
 
 // stillContracted reports whether a finished change is all that is being asked
@@ -102,6 +112,9 @@ func (s *session) matches(r *record, to Target) error {
 		began = "no option to stop at a public ID"
 	default:
 		return nil
+	}
+	if r.phase == PublicID {
+		return fmt.Errorf("%w: the public ID of %s was made with %s; go on with that, or abort, which drops the public IDs", ErrPhase, s.root, began)
 	}
 	return fmt.Errorf("%w: the change of %s began with %s; go on with that, or abort it", ErrPhase, s.root, began)
 }

@@ -188,8 +188,8 @@ func (in *inspection) addForeignKey(t *table, k *constraintFacts) {
 			return
 		}
 	}
-	if k.Deferrable && c.generates() {
-		in.refused.addf("%s is deferrable, but a child that is written before its parent cannot learn the parent's new key: use ALTER CONSTRAINT ... NOT DEFERRABLE", what)
+	if k.Deferrable && c.generates() && !in.parentsFirst {
+		in.refused.addf("%s is deferrable, but until contract a child cannot be written before its parent: if the application never does that, say so with WithParentsFirst", what)
 	}
 	if k.SetsDefault {
 		in.refused.addf("%s has the action SET DEFAULT, which the old and the new column would not agree on", what)

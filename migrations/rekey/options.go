@@ -39,15 +39,19 @@ type Progress struct {
 	Page, Pages int64  // where a backfill is in its table; 0 in other steps
 }
 
-// Option configures a call. One that belongs to another phase is refused;
-// [Plan] takes them all.
-type Option func(*settings) error
+// Option configures a call. Each may be given once. One that belongs to another
+// phase is refused; [Plan] takes them all.
+type Option struct {
+	name  string
+	calls []string // that take it; nil for all
+	apply func(*settings) error
+}
 
 type settings struct {
 	call string
 
 	timeColumn, column, suffix string
-	publicID                   bool
+	publicID, parentsFirst     bool
 	batchSize                  int
 	pause                      time.Duration
 
@@ -63,9 +67,20 @@ func newSettings(call string, options []Option) (*settings, error) {
 		call: call, batchSize: 1000, lockTimeout: 50 * time.Millisecond,
 		logger: slog.New(slog.DiscardHandler), progress: func(Progress) {},
 	}
-	for _, apply := range options {
-		if err := apply(s); err != nil {
-			return nil, err
+	given := map[string]bool{}
+	for _, option := range options {
+		if option.apply == nil {
+			continue
+		}
+		if given[option.name] {
+			return nil, fmt.Errorf("rekey: %s is given twice", option.name)
+		}
+		given[option.name] = true
+		if option.calls != nil && call != "Plan" && !slices.Contains(option.calls, call) {
+			return nil, fmt.Errorf("rekey: %s applies only to %s", option.name, strings.Join(option.calls, " and "))
+		}
+		if err := option.apply(s); err != nil {
+			return nil, fmt.Errorf("rekey: %s: %w", option.name, err)
 		}
 	}
 	if s.publicID && (s.mapping || s.oldNames) {
@@ -74,94 +89,141 @@ func newSettings(call string, options []Option) (*settings, error) {
 	return s, nil
 }
 
-// option makes an Option for one call, or for all if call is "".
-func option(name, call string, valid bool, want string, set func(*settings)) Option {
-	return func(s *settings) error {
-		if call != "" && s.call != call && s.call != "Plan" {
-			return fmt.Errorf("rekey: %s is an option of %s, not of %s", name, call, s.call)
-		}
-		if !valid {
-			return fmt.Errorf("rekey: %s needs %s", name, want)
-		}
-		set(s)
-		return nil
+func checkName(name string, limit int) error {
+	if name == "" || len(name) > limit || strings.ContainsRune(name, 0) {
+		return fmt.Errorf("%q must have 1 to %d bytes, none of them NUL", name, limit)
 	}
-}
-
-func validName(name string, limit int) bool {
-	return name != "" && len(name) <= limit && !strings.ContainsRune(name, 0)
+	return nil
 }
 
 // WithTimeColumn makes the UUIDv7s or ULIDs that [Expand] assigns carry the
 // time in this column. A timestamp without time zone, or a date, is read as UTC.
 // Without it, existing rows carry the time at which the change began.
 func WithTimeColumn(name string) Option {
-	return option("WithTimeColumn", "Expand", validName(name, sqltext.MaxName), "a column name of 1 to 63 bytes",
-		func(s *settings) { s.timeColumn = name })
+	return Option{"WithTimeColumn", []string{"Expand"}, func(s *settings) error {
+		s.timeColumn = name
+		return checkName(name, sqltext.MaxName)
+	}}
 }
 
 // WithPublicID makes [Expand] stop at a unique, filled column beside the integer
 // key, named public_id by default. No other table is touched. A later Expand
 // without this option goes on to make that column the key.
 func WithPublicID() Option {
-	return option("WithPublicID", "Expand", true, "", func(s *settings) { s.publicID = true })
+	return Option{"WithPublicID", []string{"Expand"}, func(s *settings) error {
+		s.publicID = true
+		return nil
+	}}
+}
+
+// WithParentsFirst tells [Expand] that the application never writes a row before
+// the one that it references, although a deferrable foreign key would let it.
+// Until [Contract], such a write fails. Without this option, new IDs are refused
+// for a table that a deferrable foreign key references.
+func WithParentsFirst() Option {
+	return Option{"WithParentsFirst", []string{"Expand"}, func(s *settings) error {
+		s.parentsFirst = true
+		return nil
+	}}
 }
 
 // WithColumn names the new key column that [Expand] adds to the table itself.
 func WithColumn(name string) Option {
-	return option("WithColumn", "Expand", validName(name, sqltext.MaxName), "a column name of 1 to 63 bytes",
-		func(s *settings) { s.column = name })
+	return Option{"WithColumn", []string{"Expand"}, func(s *settings) error {
+		s.column = name
+		return checkName(name, sqltext.MaxName)
+	}}
 }
 
 // WithSuffix sets what [Expand] appends to an old column's name to name the new
 // one. The default is _uuid, _ulid or _bigint, after the target.
 func WithSuffix(suffix string) Option {
-	return option("WithSuffix", "Expand", validName(suffix, 32), "a suffix of 1 to 32 bytes",
-		func(s *settings) { s.suffix = suffix })
+	return Option{"WithSuffix", []string{"Expand"}, func(s *settings) error {
+		s.suffix = suffix
+		return checkName(suffix, 32)
+	}}
 }
 
 // WithBatchSize sets how many rows [Expand] fills, and so locks, at a time. The default is 1,000.
 func WithBatchSize(rows int) Option {
-	return option("WithBatchSize", "Expand", rows >= 1 && rows <= 1_000_000, "a batch size from 1 to 1,000,000 rows",
-		func(s *settings) { s.batchSize = rows })
+	return Option{"WithBatchSize", []string{"Expand"}, func(s *settings) error {
+		if rows < 1 || rows > 1_000_000 {
+			return fmt.Errorf("%d is not from 1 to 1,000,000", rows)
+		}
+		s.batchSize = rows
+		return nil
+	}}
 }
 
 // WithPause throttles [Expand]: it rests this long after each batch.
 func WithPause(pause time.Duration) Option {
-	return option("WithPause", "Expand", pause >= 0, "a pause that is not negative", func(s *settings) { s.pause = pause })
+	return Option{"WithPause", []string{"Expand"}, func(s *settings) error {
+		if pause < 0 {
+			return fmt.Errorf("%v is negative", pause)
+		}
+		s.pause = pause
+		return nil
+	}}
 }
 
-// WithConfirmation lets [Contract] drop the old columns.
+// WithConfirmation lets [Contract] drop the old columns, and [Abort] drop a
+// public ID that an earlier Abort went back to.
 func WithConfirmation() Option {
-	return option("WithConfirmation", "Contract", true, "", func(s *settings) { s.confirmed = true })
+	return Option{"WithConfirmation", []string{"Contract", "Abort"}, func(s *settings) error {
+		s.confirmed = true
+		return nil
+	}}
 }
 
 // WithMapping makes [Contract] keep each old key and its new one in a table
 // named after the changed one: orders_key_map (old_key, new_key).
 func WithMapping() Option {
-	return option("WithMapping", "Contract", true, "", func(s *settings) { s.mapping = true })
+	return Option{"WithMapping", []string{"Contract"}, func(s *settings) error {
+		s.mapping = true
+		return nil
+	}}
 }
 
 // WithOldNames makes [Contract] give the new columns the old names, which breaks
 // code that uses the new names. It also works on a change that is already contracted.
 func WithOldNames() Option {
-	return option("WithOldNames", "Contract", true, "", func(s *settings) { s.oldNames = true })
+	return Option{"WithOldNames", []string{"Contract"}, func(s *settings) error {
+		s.oldNames = true
+		return nil
+	}}
 }
 
 // WithLockTimeout sets how long a step may keep writers waiting while it asks
 // for its locks, before it backs off and tries again. The default is 50 ms. It
 // must be below the server's deadlock_timeout.
 func WithLockTimeout(timeout time.Duration) Option {
-	return option("WithLockTimeout", "", timeout >= time.Millisecond, "a lock timeout of at least 1ms",
-		func(s *settings) { s.lockTimeout = timeout })
+	return Option{"WithLockTimeout", nil, func(s *settings) error {
+		if timeout < time.Millisecond {
+			return fmt.Errorf("%v is less than 1ms", timeout)
+		}
+		s.lockTimeout = timeout
+		return nil
+	}}
 }
 
 // WithLogger logs finished steps at the Info level, and waits and warnings at Warn.
 func WithLogger(logger *slog.Logger) Option {
-	return option("WithLogger", "", logger != nil, "a logger", func(s *settings) { s.logger = logger })
+	return Option{"WithLogger", nil, func(s *settings) error {
+		if logger == nil {
+			return errors.New("the logger is nil")
+		}
+		s.logger = logger
+		return nil
+	}}
 }
 
 // WithProgress calls report before each step and after each batch, with no table locked.
 func WithProgress(report func(Progress)) Option {
-	return option("WithProgress", "", report != nil, "a function", func(s *settings) { s.progress = report })
+	return Option{"WithProgress", nil, func(s *settings) error {
+		if report == nil {
+			return errors.New("the function is nil")
+		}
+		s.progress = report
+		return nil
+	}}
 }

@@ -191,3 +191,43 @@ func TestSurvivesTheRolesSettings(t *testing.T) {
 	d.change("parent", rekey.ULID)
 	d.want("SELECT description FROM pg_description WHERE objoid = 'parent'::regclass", `a\b`)
 }
+
+func TestConcurrentUpserts(t *testing.T) {
+	// The first index holds an insert between its check for a conflict and the unique indexes.
+	d := newDB(t, family+`CREATE TABLE likes (parent_id int REFERENCES parent, held bool);
+		CREATE FUNCTION hold(held bool) RETURNS bool IMMUTABLE LANGUAGE plpgsql AS
+			'BEGIN IF held THEN PERFORM pg_advisory_xact_lock(1); END IF; RETURN held; END';
+		CREATE INDEX ON likes (hold(held)); CREATE UNIQUE INDEX ON likes (parent_id)`)
+	loser := d.another()
+	race := func(target string) error {
+		d.exec("DELETE FROM likes; SELECT pg_advisory_lock(1)")
+		done := make(chan error, 1)
+		go func() { done <- loser.try("INSERT INTO likes VALUES (1, true) ON CONFLICT " + target + " DO NOTHING") }()
+		d.await("SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory')")
+		d.exec("INSERT INTO likes VALUES (1, false)")
+		d.exec("SELECT pg_advisory_unlock(1)")
+		return <-done
+	}
+	d.ok(race("(parent_id)"))
+	d.expand("parent", rekey.UUIDv7)
+	d.same("the SQLSTATE", code(race("(parent_id)")), "23505")
+	d.ok(race(""))
+	d.swap("parent")
+	d.contract("parent", rekey.WithOldNames())
+}
+
+// Django defers every foreign key, and may delete a parent before its children.
+func TestDeferredForeignKeys(t *testing.T) {
+	d := newDB(t, family+`CREATE TABLE later (parent_id int NOT NULL REFERENCES parent DEFERRABLE INITIALLY DEFERRED, name text);
+		INSERT INTO later SELECT id, name FROM parent`)
+	writes := rekey.WithProgress(func(rekey.Progress) {
+		d.exec(`INSERT INTO parent VALUES (99); INSERT INTO later VALUES (99)`)
+		d.exec("DELETE FROM parent WHERE id = 99; UPDATE later SET name = name; DELETE FROM later WHERE parent_id = 99")
+	})
+	d.expand("parent", rekey.UUIDv7, rekey.WithParentsFirst(), writes)
+	d.fails("INSERT INTO later VALUES (99); INSERT INTO parent VALUES (99)", "23503")
+	d.ok(rekey.Swap(t.Context(), d.config, "parent", writes))
+	d.contract("parent", writes, rekey.WithOldNames())
+	d.want("SELECT count(*) FROM later l JOIN parent p ON p.id = l.parent_id AND p.name = l.name", "10")
+	d.exec("INSERT INTO later (parent_id) VALUES (md5('')::uuid); INSERT INTO parent (id) VALUES (md5('')::uuid)")
+}

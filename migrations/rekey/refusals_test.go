@@ -108,11 +108,18 @@ func TestPhasesInOrderAndTwice(t *testing.T) {
 	d.want(wrongLinks, "0")
 }
 
+func TestOptionGivenTwice(t *testing.T) {
+	err := rekey.Swap(t.Context(), nil, "t", rekey.Option{}, rekey.WithLockTimeout(time.Second), rekey.WithLockTimeout(time.Second))
+	if err == nil || err.Error() != "rekey: WithLockTimeout is given twice" {
+		t.Error(err)
+	}
+}
+
 func TestBadOptions(t *testing.T) {
 	d := newDB(t, family)
 	for want, option := range map[string]rekey.Option{
 		"WithBatchSize": rekey.WithBatchSize(0), "WithPause": rekey.WithPause(-1), "WithColumn": rekey.WithColumn(strings.Repeat("x", 64)),
-		"WithLogger": rekey.WithLogger(nil), "WithMapping is an option of Contract": rekey.WithMapping(), "deadlock_timeout": rekey.WithLockTimeout(time.Hour),
+		"WithLogger": rekey.WithLogger(nil), "WithMapping applies only to Contract": rekey.WithMapping(), "deadlock_timeout": rekey.WithLockTimeout(time.Hour),
 	} {
 		if err := rekey.Expand(t.Context(), d.config, "parent", rekey.ULID, option); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -149,3 +149,62 @@ func TestAbortOfConversions(t *testing.T) {
 		d.same("the schema", d.dump(), schema)
 	}
 }
+
+func TestAbortTwiceKeepsThePublicID(t *testing.T) {
+	d := newDB(t, family)
+	original := d.dump()
+	d.expand("parent", rekey.ULID, rekey.WithPublicID())
+	public, rows := d.dump(), d.text("TABLE parent ORDER BY id")
+	for _, to := range []rekey.Target{rekey.ULID, rekey.Bigint} {
+		d.expand("parent", to)
+		d.swap("parent")
+		d.abort("parent")
+		d.abort("parent")
+		d.same("the schema", d.dump(), public)
+		d.want("TABLE parent ORDER BY id", rows)
+	}
+	d.ok(rekey.Abort(t.Context(), d.config, "parent", rekey.WithConfirmation()))
+	d.same("the schema", d.dump(), original)
+}
+
+func TestAbortOfASecondChange(t *testing.T) {
+	d := newDB(t, family)
+	d.expand("parent", rekey.ULID, rekey.WithPublicID())
+	const ids = "SELECT id, public_id FROM parent ORDER BY 1"
+	rows := d.text(ids)
+	d.change("parent", rekey.Bigint)
+	d.want(ids, rows)
+	schema := d.dump()
+	d.expand("parent", rekey.UUIDv4)
+	d.abort("parent")
+	d.abort("parent")
+	d.same("the schema", d.dump(), schema)
+}
+
+// After the swap, no foreign key compares the text any more.
+func TestAbortWithTextSpelledTwoWays(t *testing.T) {
+	d := newDB(t, `CREATE TABLE doc (id text PRIMARY KEY); CREATE TABLE page (doc_id text REFERENCES doc ON UPDATE CASCADE);
+		INSERT INTO doc VALUES ('ABCDEF00-0000-4000-8000-000000000000'); INSERT INTO page TABLE doc`)
+	schema := d.dump()
+	d.expand("doc", rekey.UUID)
+	d.swap("doc")
+	d.fails("UPDATE doc SET id = lower(id)", "0A000")
+	d.exec("INSERT INTO page SELECT lower(id) FROM doc")
+	err := rekey.Abort(t.Context(), d.config, "doc")
+	d.refused(err, "spelled unlike")
+	_, mend, _ := strings.Cut(err.Error(), ": run ")
+	d.exec(mend)
+	d.abort("doc")
+	d.same("the schema", d.dump(), schema)
+}
+
+func TestAbortNamesWhatIsInItsWay(t *testing.T) {
+	d := newDB(t, family)
+	d.expand("parent", rekey.UUIDv7)
+	d.exec("CREATE VIEW fresh AS SELECT id_uuid FROM parent")
+	if err := rekey.Abort(t.Context(), d.config, "parent"); err == nil || !strings.Contains(err.Error(), "view fresh depends") {
+		t.Fatal(err)
+	}
+	d.exec("DROP VIEW fresh")
+	d.abort("parent")
+}

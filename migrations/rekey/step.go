@@ -2,11 +2,14 @@ package rekey
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Lock modes. The first two block no reader or writer.
@@ -51,7 +54,11 @@ func (s *session) runSteps(ctx context.Context, r *record, steps []step) error {
 			if ctx.Err() != nil {
 				err = ctx.Err()
 			}
-			return fmt.Errorf("rekey: step %d of %d (%s) did not finish; run the phase again to resume, or abort: %w", n+1, len(steps), st.id, err)
+			// PgError.Error leaves out the detail, which names the objects in the way.
+			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == "2BP01" {
+				err = fmt.Errorf("%w: %s", err, pgErr.Detail)
+			}
+			return fmt.Errorf("rekey: step %d of %d (%s) did not finish; run %s again to resume: %w", n+1, len(steps), st.id, strings.ToLower(s.call), err)
 		}
 		s.logger.InfoContext(ctx, "step done", "step", st.id, "number", n+1, "steps", len(steps), "took", time.Since(began))
 	}

@@ -105,6 +105,7 @@ func (c *change) fill(t *table, col *column, template string) string {
 			", CONSTRAINT = "+sqltext.Literal(col.ForeignKey),
 		"{disagree}", raise("check_violation", "%s and %s of %s name different rows; write only one of them", old, renamed, t.Name),
 		"{key updated}", raise("feature_not_supported", "the key of %s cannot be updated while it is being changed", t.Name),
+		"{respelled}", raise("feature_not_supported", "the spelling of a key of %s cannot be updated while the key is being changed", t.Name),
 		"{stale}", raise("serialization_failure", "this transaction is older than the new key of %s; try it again", c.Root),
 	).Replace(template)
 }
@@ -131,6 +132,8 @@ func (c *change) linkSync(g group, col *column) string {
 		// clears this link still to come.
 		untouched = "NEW.{new} := (SELECT p.{new key} FROM {root} p WHERE p.{key} = NEW.{old});"
 	case c.Text != nil && g.role == keyRole:
+		// After the swap only the uuid guards the children, and it would not see this update.
+		forward += "\n    IF wanted = OLD.{new} THEN {respelled}; END IF;"
 		backward = "NEW.{old} := {format}(NEW.{new});"
 	case c.Text != nil:
 		backward = "NEW.{old} := coalesce((SELECT p.{key}::text FROM {root} p WHERE p.{new key} = NEW.{new}), {format}(NEW.{new}));"

@@ -39,3 +39,27 @@ func (c *change) verifyStep() step {
 		return refused.refusal(c.Root)
 	}}
 }
+
+// verifySpellingStep finds text that names its parent as a uuid but not letter
+// for letter, which the old foreign keys would reject once the new columns are gone.
+func (c *change) verifySpellingStep() step {
+	return step{id: "verify the spelling of every link", always: true, run: func(ctx context.Context, s *session, _ Progress) error {
+		var refused reasons
+		for _, g := range c.groups() {
+			for _, col := range g.columns {
+				if g.role == keyRole {
+					continue
+				}
+				wrong, err := queryValue[int64](ctx, s, c.fill(g.table, col, "SELECT count(*) FROM {table} c JOIN {root} p ON p.{new key} = c.{new} WHERE c.{old} <> p.{key}"))
+				if err != nil {
+					return err
+				}
+				if wrong > 0 {
+					refused.addf("%s is spelled unlike its parent's key in %d rows: run %s", g.table.Name.column(col.Old), wrong,
+						c.fill(g.table, col, "UPDATE {table} c SET {old} = p.{key} FROM {root} p WHERE p.{new key} = c.{new} AND c.{old} <> p.{key}"))
+				}
+			}
+		}
+		return refused.refusal(c.Root)
+	}}
+}
