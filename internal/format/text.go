@@ -83,10 +83,23 @@ func (s *Spec) String(b Bits) string { return s.StringAfter("", b) }
 
 // StringAfter returns lead and the text form of b, in one allocation.
 func (s *Spec) StringAfter(lead string, b Bits) string {
-	out := make([]byte, len(lead)+s.TextLen)
-	if lead != "" {
-		copy(out, lead)
+	switch { // the usual cases, where a call and a check of length are a tenth of the cost
+	case lead != "":
+	case s.Text == UUID:
+		out := new([uuidLen]byte)
+		putUUID(out, b)
+		return AsString(out[:])
+	case s.Text == Hex:
+		out := new([hexLen]byte)
+		putHex(out, b)
+		return AsString(out[:])
+	case s.TextLen == ulidLen:
+		out := new([ulidLen]byte)
+		s.alphabet.put(out, b)
+		return AsString(out[:])
 	}
+	out := make([]byte, len(lead)+s.TextLen)
+	copy(out, lead)
 	if s.Text == Decimal {
 		return AsString(appendDecimal(out[:len(lead)], b))
 	}
