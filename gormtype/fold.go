@@ -2,29 +2,28 @@ package gormtype
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+	"gorm.io/gorm/schema"
 
 	"github.com/pkid-go/pkid/idtype"
 	"github.com/pkid-go/pkid/internal/idinfo"
+	"github.com/pkid-go/pkid/internal/idref"
 )
 
 // foldConditions mends First(&u, id), Where(id) and the like for a key stored as
 // bytes. Statement.BuildCondition takes the ID's Value for a list of keys, one for
 // each byte, and MySQL would match rows by those numbers.
+//
+// It also refuses an ID that is not the key's, which the compiler cannot do for
+// arguments of the type any.
 func foldConditions(stmt *gorm.Statement, m *model) error {
 	c := stmt.Clauses["WHERE"]
-	where, ok := c.Expression.(clause.Where)
-	key := m.PrioritizedPrimaryField
-	if key == nil {
-		key = m.FieldsByDBName[m.DBNames[0]] // as in Statement.QuoteTo
-	}
-	f := folder{key: m.field(key)}
-	if !ok || f.key == nil {
-		return nil
-	}
+	where, _ := c.Expression.(clause.Where)
+	f := folder{model: m}
 	if folded, changed := f.fold(where.Exprs); changed {
 		c.Expression = clause.Where{Exprs: folded}
 		stmt.Clauses["WHERE"] = c
@@ -33,8 +32,8 @@ func foldConditions(stmt *gorm.Statement, m *model) error {
 }
 
 type folder struct {
-	key *idField
-	err error
+	model *model
+	err   error
 }
 
 // fold copies what it changes, since sessions share their conditions.
@@ -67,7 +66,12 @@ func (f *folder) replace(expr clause.Expression) clause.Expression {
 		}
 	case clause.IN:
 		if c, ok := e.Column.(clause.Column); ok && c.Name == clause.PrimaryKey {
-			if id := f.join(e.Values); id != nil {
+			key := f.model.PrioritizedPrimaryField
+			if key == nil {
+				key = f.model.FieldsByDBName[f.model.DBNames[0]] // as in Statement.QuoteTo
+			}
+			f.checkTypes(key, e.Values)
+			if id := f.join(key, e.Values); id != nil {
 				return clause.IN{Column: c, Values: []any{id}}
 			}
 		}
@@ -76,7 +80,7 @@ func (f *folder) replace(expr clause.Expression) clause.Expression {
 }
 
 // join returns the ID whose bytes the values are, or nil.
-func (f *folder) join(values []any) any {
+func (f *folder) join(key *schema.Field, values []any) any {
 	var data []byte
 	for _, value := range values {
 		b, ok := value.(byte)
@@ -88,15 +92,56 @@ func (f *folder) join(values []any) any {
 	if data == nil {
 		return nil
 	}
-	if f.key.typ.Storage != idinfo.Bytes {
+	id := f.model.field(key)
+	if id == nil {
+		// A list of small numbers is a condition too, unless a public ID has that size.
+		for _, other := range f.model.ids {
+			if other.typ.Storage == idinfo.Bytes && other.typ.Format.Size == len(data) {
+				f.refuse(key, other.typ.Name)
+			}
+		}
+		return nil
+	}
+	if id.typ.Storage != idinfo.Bytes {
 		f.err = fmt.Errorf("gormtype: %s.%s: %w a condition of %d bytes: pass an %s",
-			f.key.Schema.Name, f.key.Name, idtype.ErrStorage, len(data), f.key.typ.Name)
+			key.Schema.Name, key.Name, idtype.ErrStorage, len(data), id.typ.Name)
 		return nil
 	}
-	bits, err := f.key.typ.Format.ParseBinary(data)
+	bits, err := id.typ.Format.ParseBinary(data)
 	if err != nil {
-		f.err = fmt.Errorf("gormtype: condition on %s.%s: %w", f.key.Schema.Name, f.key.Name, err)
+		f.err = fmt.Errorf("gormtype: condition on %s.%s: %w", key.Schema.Name, key.Name, err)
 		return nil
 	}
-	return f.key.newValue(bits)
+	return id.newValue(bits)
+}
+
+// checkTypes refuses another entity's ID, and a public ID. A Serial would find the
+// row with that number, and MySQL takes a UUID's first digits for one.
+func (f *folder) checkTypes(key *schema.Field, values []any) {
+	id := f.model.field(key)
+	for _, value := range values {
+		t := reflect.TypeOf(value)
+		if t == nil || t == key.IndirectFieldType {
+			continue
+		}
+		given, _ := idref.Within(t)
+		switch {
+		case given == nil:
+		case id != nil && !refersTo(given, id.typ),
+			id == nil && given.Storage != idinfo.Bigint && (key.GORMDataType == schema.Int || key.GORMDataType == schema.Uint):
+			f.refuse(key, given.Name)
+			return
+		}
+	}
+}
+
+func (f *folder) refuse(key *schema.Field, given string) {
+	f.err = fmt.Errorf(`gormtype: %s.%s: %w: an ID that stands alone is compared with this key, and %s is not its type: name the column, as in Where("column = ?", id)`,
+		key.Schema.Name, key.Name, gorm.ErrInvalidData, given)
+}
+
+// refersTo reports whether the two types can stand for the same row.
+func refersTo(a, b *idinfo.Type) bool {
+	return (a.Format == b.Format || a.Serial && b.Serial) && a.Storage == b.Storage &&
+		(a.Entity == b.Entity || a.Entity.Kind() == reflect.Interface || b.Entity.Kind() == reflect.Interface)
 }
