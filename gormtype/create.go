@@ -70,7 +70,11 @@ func (c *creation) insert(db *gorm.DB) error {
 	if len(batches) > 1 && !in.inTx {
 		return in.storeAtomically(batches)
 	}
-	if sqlDB, ok := in.pool.(*sql.DB); ok && c.dialect == column.Postgres {
+	pool := in.pool
+	for prepared, ok := pool.(*gorm.PreparedStmtDB); ok; prepared, ok = pool.(*gorm.PreparedStmtDB) {
+		pool = prepared.ConnPool // a session may wrap it a second time
+	}
+	if sqlDB, ok := pool.(*sql.DB); ok && c.dialect == column.Postgres {
 		// A pool sends a statement again after driver.ErrBadConn, which lib/pq returns
 		// even if the row was committed. The second would look like a collision.
 		conn, err := sqlDB.Conn(c.stmt.Context)
