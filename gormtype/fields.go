@@ -141,6 +141,9 @@ func entityOf(f *idField) reflect.Type {
 // isEntity reports whether f identifies its own model, or one embedded in it.
 func isEntity(f *idField) bool {
 	entity := entityOf(f)
+	if f.OwnerSchema != nil && entity == f.OwnerSchema.ModelType && f.PrimaryKey && f.Name == "ID" {
+		return true // embedded by a tag
+	}
 	return entity == f.Schema.ModelType || slices.ContainsFunc(reflect.VisibleFields(f.Schema.ModelType), func(part reflect.StructField) bool {
 		return part.Anonymous && (part.Type == entity || part.Type == reflect.PointerTo(entity))
 	})
