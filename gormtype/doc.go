@@ -30,8 +30,9 @@
 // # Reading
 //
 // An ID may stand alone as a condition, as in db.First(&user, id); use [In] for a
-// list. NULL gives a nil pointer or the zero ID, also in a struct that is used
-// again. A primary key stored as zeros is an idtype.ErrZero.
+// list. One that is not of the primary key's type is a gorm.ErrInvalidData. NULL
+// gives a nil pointer or the zero ID, also in a struct that is used again. A primary
+// key stored as zeros is an idtype.ErrZero.
 //
 // # Columns
 //

@@ -1,7 +1,6 @@
 package gormtype
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -42,9 +41,10 @@ func begin(stmt *gorm.Statement) *creation {
 	return c
 }
 
-func beginUpdate(db *gorm.DB) {
-	if db.Error == nil && db.Statement.Schema != nil && hasAssociations(db.Statement.Schema) {
-		begin(db.Statement)
+func (in *installation) beginUpdate(db *gorm.DB) {
+	if stmt := db.Statement; db.Error == nil && stmt.Schema != nil && hasAssociations(stmt.Schema) {
+		c := begin(stmt)
+		c.model, c.records = in.model(stmt.Schema, db.NamingStrategy), recordsOf(stmt)
 	}
 }
 
@@ -58,34 +58,6 @@ func creationOf(stmt *gorm.Statement) *creation {
 		return c.(*creation)
 	}
 	return nil
-}
-
-// finish clears the generated keys after an error. Save would take them for the
-// keys of stored rows, and overwrite whichever row has one.
-func finish(db *gorm.DB) {
-	db.Statement.Settings.Delete(openingSetting)
-	c := creationOf(db.Statement)
-	if c == nil {
-		return
-	}
-	db.Statement.Settings.Delete(creationSetting)
-	if c.selects != nil {
-		db.Statement.Selects = c.selects
-	}
-	if db.Error != nil {
-		c.undo(db.Statement.Context)
-	}
-}
-
-func (c *creation) undo(ctx context.Context) {
-	for _, r := range c.records {
-		if !c.committed || !r.stored {
-			r.clear(ctx)
-		}
-	}
-	for _, child := range c.children {
-		child.undo(ctx)
-	}
 }
 
 // fill gives unset keys a value, before the hooks so that they see it.

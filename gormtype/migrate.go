@@ -13,6 +13,7 @@ import (
 
 // AutoMigrate is db.AutoMigrate with the right column for each ID field in the
 // database at hand, in join tables too. It works with or without the plugin.
+// While it runs, no other goroutine may use the models on db.
 //
 // It never changes the type of an existing ID column. One that fits stays as it is.
 // One that does not is an idtype.ErrStorage, returned before any change, where GORM

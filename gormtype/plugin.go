@@ -78,7 +78,7 @@ func (p *plugin) Initialize(db *gorm.DB) error {
 		all.Row().Before("gorm:row").Register("pkid:check", in.check),
 
 		update.Before("gorm:before_update").Register("pkid:check", in.check),
-		update.Before("gorm:save_before_associations").Register("pkid:begin", beginUpdate),
+		update.Before("gorm:save_before_associations").Register("pkid:begin", in.beginUpdate),
 		update.Replace("gorm:update", in.clearingReturned(update.Get("gorm:update"))),
 		update.Register("pkid:finish", finish),
 

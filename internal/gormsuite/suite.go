@@ -37,7 +37,8 @@ func Run(t *testing.T, database Database) {
 		everyFormat, fillsKeys, fillsMaps, keyIsWrittenOrRefused, generatesOnlyOwnKeys, associations, withoutPlugin, publicID,
 		retries, neverRetriesOthers, givesUp, hooks, compositeKey, concurrentWriters, mysqlEngines,
 		associationCollisions, saveNeverOverwrites, clearsOnError, upserts, conditionalUpsert, returnedValues, hiddenConflicts,
-		conditions, lists, nulls, storedZeros,
+		failedBatches, clearsReferences, dryRun, embeddedByTag,
+		conditions, refusesOtherIDs, lists, nulls, storedZeros,
 		migratesOnce, refusesOtherColumns, keepsExistingColumns, serials, textOwners, oddNames,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
