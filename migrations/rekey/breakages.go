@@ -20,6 +20,7 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 	if c.PublicIndex != "" {
 		return w, nil
 	}
+	w.addf("From expand: old code that learns the columns from the database must ignore the new ones. Writing back a NULL that it read in one before the backfill clears the link.")
 	if c.Text != nil {
 		kind := "UUID"
 		if c.Text.ULID {
@@ -38,6 +39,7 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 		}
 	}
 	if c.NewKey != c.Key {
+		w.addf("From swap: old code that asks the database for the primary key is told %s. Name %s as the key in its model.", sqltext.Ident(c.NewKey), sqltext.Ident(c.Key))
 		w.addf("From swap: GROUP BY %s no longer lets a query select the table's other columns; group by both keys.", key)
 		w.addf("From swap: the primary key's name means the new key. Old code must write ON CONFLICT (%s), not ON CONFLICT ON CONSTRAINT.", sqltext.Ident(c.Key))
 	}
