@@ -210,3 +210,16 @@ func oddNames(e *env) {
 	})
 	e.equal("rows", e.count(&Odd{}), 7)
 }
+
+// gormsOwnMigration runs db.AutoMigrate, which knows only PostgreSQL's types.
+func gormsOwnMigration(e *env) {
+	if e.dialect != column.Postgres {
+		e.Skip("for PostgreSQL")
+	}
+	models := []any{&Company{}, &User{}, &Profile{}, &Pet{}, &Tag{}, &Toy{}, &Account{}}
+	e.must(e.db.AutoMigrate(models...))
+	e.must(gormtype.Check(e.db, models...))
+	ddl := e.log.during(func() { e.must(e.db.AutoMigrate(models...)) }, "CREATE", "ALTER", "DROP")
+	e.equal("DDL the second time", ddl, []string(nil))
+	e.noDDL(e.db, models...)
+}

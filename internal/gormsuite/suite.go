@@ -39,7 +39,7 @@ func Run(t *testing.T, database Database) {
 		associationCollisions, saveNeverOverwrites, clearsOnError, upserts, conditionalUpsert, returnedValues, hiddenConflicts,
 		failedBatches, clearsReferences, dryRun, embeddedByTag,
 		conditions, refusesOtherIDs, lists, nulls, storedZeros,
-		migratesOnce, refusesOtherColumns, keepsExistingColumns, serials, textOwners, oddNames,
+		migratesOnce, gormsOwnMigration, refusesOtherColumns, keepsExistingColumns, serials, textOwners, oddNames,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndexByte(name, '.')+1:], func(t *testing.T) {
