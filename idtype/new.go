@@ -42,6 +42,10 @@ func New[I Of[I, K], K kind.Local[K]]() (id I) {
 	}
 	var err error
 	if unsafe.Sizeof(id) == 16 {
+		if batched, ok := t.Shared.(*generate.Batched); ok { // so quick that a call counts
+			batched.Fill((*[16]byte)(unsafe.Pointer(&id)))
+			return id
+		}
 		err = generate.Fill(t.Shared, (*[16]byte)(unsafe.Pointer(&id)))
 	} else {
 		var b format.Bits

@@ -51,7 +51,11 @@ func (c *codec) PlanEncode(m *pgtype.Map, oid uint32, format int16, value any) p
 }
 
 func (c *codec) PlanScan(m *pgtype.Map, oid uint32, format int16, target any) pgtype.ScanPlan {
-	if p := plansFor(target)[c.column][format&1].scan; p != nil {
+	all := known.Load(typecache.KeyOfValue(target)) // plansFor, which is too large to be inlined
+	if all == nil {
+		all = plansFor(target)
+	}
+	if p := all[c.column][format&1].scan; p != nil {
 		return p
 	}
 	return c.Codec.PlanScan(m, oid, format, target)
@@ -94,9 +98,10 @@ func makePlans(goType reflect.Type) *plans {
 				r := refusal{fmt.Errorf("pgxcodec: %w", err)}
 				p.encode, p.scan = r, r
 			case pointer:
-				p.encode, p.scan = newPlan(t, c, format), newPlan(t, c, format)
+				both := quickest(newPlan(t, c, format), goType)
+				p.encode, p.scan = both, both
 			case idref.Of(goType) != nil:
-				p.encode = newPlan(t, c, format)
+				p.encode = quickest(newPlan(t, c, format), goType)
 			}
 		}
 	}

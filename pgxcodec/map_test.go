@@ -47,6 +47,21 @@ func TestNoAllocations(t *testing.T) {
 	noAllocations(t, pgtype.Int4OID, serial(123456))
 }
 
+func TestPlanRefusesAnotherTypeAndNil(t *testing.T) {
+	m := pgtype.NewMap()
+	pgxcodec.Register(m)
+	id, other := idtype.New[inUUID](), idtype.UUIDv4[thing]{}
+	scan := m.PlanScan(pgtype.UUIDOID, pgtype.BinaryFormatCode, &id)
+	for _, target := range []any{&other, id, (*inUUID)(nil), nil} {
+		if err := scan.Scan(id[0][:], target); err == nil || !other.IsZero() {
+			t.Errorf("scanned into a %T", target)
+		}
+	}
+	if out, err := m.PlanEncode(pgtype.UUIDOID, pgtype.BinaryFormatCode, id).Encode(int64(1), nil); err == nil {
+		t.Errorf("encoded an int64 as %x", out)
+	}
+}
+
 func TestOtherTypesAreUndisturbed(t *testing.T) {
 	before, after := pgtype.NewMap(), pgtype.NewMap()
 	pgxcodec.Register(after)

@@ -72,15 +72,9 @@ func (p *plan) Encode(value any, buf []byte) ([]byte, error) {
 }
 
 func (p *plan) Scan(src []byte, target any) error {
-	var b format.Bits
-	if p.wire == rawBytes && p.size == 16 && len(src) == 16 {
-		b = format.Load((*[16]byte)(src)) // the usual case, kept free of calls
-	}
-	if b.IsZero() || !p.t.Format.Holds(b) {
-		var err error
-		if b, err = p.decode(src); err != nil {
-			return err
-		}
+	b, err := p.decode(src)
+	if err != nil {
+		return err
 	}
 	if !p.t.Set(target, b) {
 		return wrongType(p.t, target)

@@ -88,11 +88,7 @@ func (c Config) check(spec *format.Spec) error {
 // stores that made it are in flight. Written before the generator unlocks, they
 // have landed by the time the caller copies it.
 func Fill(source Source, dst *[16]byte) error {
-	switch g := source.(type) {
-	case *batched:
-		g.fill(dst)
-		return nil
-	case *stepped:
+	if g, ok := source.(*stepped); ok {
 		return g.fill(context.Background(), dst)
 	}
 	b, err := source.Next(context.Background())

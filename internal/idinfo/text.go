@@ -1,6 +1,7 @@
 package idinfo
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -32,21 +33,23 @@ func (t *Type) AppendText(dst []byte, b format.Bits) ([]byte, error) {
 	return t.appendText(dst, b), nil
 }
 
-// CutPrefix returns text without the prefix, if it has exactly that and the type
-// is sound. Such text can go to Spec.Quick.
+// CutPrefix returns text without the prefix, for Spec.Quick. It compares one word,
+// and reports false where that cannot tell, leaving the text to Parse.
 func (t *Type) CutPrefix(text string) (string, bool) {
-	if t.lead == "" {
-		return text, t.TextErr == nil
-	}
-	if len(text) < len(t.lead) || t.TextErr != nil {
+	if len(text) < 8 || binary.LittleEndian.Uint64([]byte(text[:8]))&t.leadMask != t.leadWord {
 		return "", false
 	}
-	for i := range len(t.lead) { // for a few bytes, quicker than a call
-		if text[i] != t.lead[i] {
-			return "", false
-		}
-	}
 	return text[len(t.lead):], true
+}
+
+// leadAsWord returns what CutPrefix compares. No text matches it if the prefix is
+// too long for a word, or the type has no text form.
+func (t *Type) leadAsWord() (word, mask uint64) {
+	var padded [8]byte
+	if copy(padded[:], t.lead) < len(t.lead) || t.TextErr != nil {
+		return 1, 0
+	}
+	return binary.LittleEndian.Uint64(padded[:]), format.Ones(8 * len(t.lead)).Lo
 }
 
 // Parse reads the text form, which must have the prefix.

@@ -82,7 +82,8 @@ type Type struct {
 	// Err is that, or else why it cannot be stored. Define sets both.
 	TextErr, Err error
 
-	lead string // the prefix and its underscore
+	lead               string // the prefix and its underscore
+	leadWord, leadMask uint64
 }
 
 // Define completes t.
@@ -94,6 +95,7 @@ func Define(t Type) *Type {
 			t.TextErr = fmt.Errorf("idtype: %s: IDPrefix: %w", t.Name, err)
 		}
 	}
+	t.leadWord, t.leadMask = t.leadAsWord()
 	t.Err = t.TextErr
 	if t.Err == nil && !t.Storage.Fits(t.Format) {
 		t.Err = fmt.Errorf("idtype: %s: %w the %s format: choose %s", t.Name, ErrStorage, t.Format.Name, Natural(t.Format))

@@ -24,6 +24,10 @@ func KeyOf[T any]() Key { return KeyOfValue((*T)(nil)) }
 // descriptor, which is the first word of an interface, and never moves.
 func KeyOfValue(value any) Key { return *(*Key)(unsafe.Pointer(&value)) }
 
+// DataOf returns the second word of an interface: the value if it is a pointer, and
+// its address if it is an array.
+func DataOf(value any) unsafe.Pointer { return (*[2]unsafe.Pointer)(unsafe.Pointer(&value))[1] }
+
 // Cache maps types to values. The zero Cache is empty and safe for concurrent use.
 type Cache[V any] struct {
 	heads [buckets]atomic.Pointer[entry[V]]
