@@ -23,8 +23,8 @@ type creation struct {
 	model   *model
 	table   *table
 	records []*record
-	seen    map[key]struct{} // in a batch, the values that no new key may have
-	selects []string         // the caller's, if keys were added to them
+	seen    *keySet  // in a batch, the values that no new key may have
+	selects []string // the caller's, if keys were added to them
 
 	parent    *creation
 	children  []*creation
@@ -90,7 +90,7 @@ func (in *installation) fill(db *gorm.DB) {
 func (c *creation) generate() error {
 	ctx := c.stmt.Context
 	if len(c.records) > 1 && len(c.model.generated) > 0 {
-		c.seen = make(map[key]struct{}, len(c.records))
+		c.seen = &keySet{rising: make([]key, 0, len(c.records))}
 	}
 	for _, f := range c.selectKeys() {
 		// The unset ones are listed first, so that a struct which stands twice in the
@@ -159,14 +159,7 @@ func (c *creation) adopt(r *record, f *idField) {
 }
 
 // claim reports whether the value is new to the batch.
-func (c *creation) claim(k key) bool {
-	if c.seen == nil {
-		return true
-	}
-	before := len(c.seen)
-	c.seen[k] = struct{}{}
-	return len(c.seen) > before
-}
+func (c *creation) claim(k key) bool { return c.seen == nil || c.seen.add(k) }
 
 // draw gives k a value that no other row of the batch has.
 func (c *creation) draw(r *record, k *key) error {

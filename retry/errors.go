@@ -3,12 +3,14 @@ package retry
 import (
 	"errors"
 	"fmt"
+
+	"github.com/pkid-go/pkid/internal/collision"
 )
 
 var (
 	// ErrExhausted means that every ID tried for a row was taken. The generator
 	// repeats itself, or its IDs are too few for the table.
-	ErrExhausted = errors.New("every generated ID was taken")
+	ErrExhausted = collision.ErrExhausted
 
 	// ErrNoKey means that the table is missing, or has no primary key or unique
 	// index with the ID's column in it, so that a collision would go unnoticed.

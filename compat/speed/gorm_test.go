@@ -29,7 +29,7 @@ func (r *hookedRow) BeforeCreate(*gorm.DB) (err error) {
 	return err
 }
 
-func creator[M any](b *testing.B, batch int, plugins ...gorm.Plugin) func(n int) {
+func creator[M any](b *testing.B, batch int, inTransaction bool, plugins ...gorm.Plugin) func(n int) {
 	db := must(gorm.Open(postgres.Open(pgtest.URL(b))))
 	b.Cleanup(func() { _ = must(db.DB()).Close() })
 	check := func(err error) {
@@ -41,14 +41,20 @@ func creator[M any](b *testing.B, batch int, plugins ...gorm.Plugin) func(n int)
 		check(db.Use(plugin))
 	}
 	check(db.AutoMigrate(new(M)))
+	create := func(tx *gorm.DB) error {
+		if batch == 1 {
+			return tx.Create(new(M)).Error
+		}
+		rows := make([]M, batch)
+		return tx.Create(&rows).Error
+	}
 	return func(n int) {
 		for range n / batch {
-			if batch == 1 {
-				check(db.Create(new(M)).Error)
-				continue
+			if inTransaction {
+				check(db.Transaction(create))
+			} else {
+				check(create(db))
 			}
-			rows := make([]M, batch)
-			check(db.Create(&rows).Error)
 		}
 	}
 }
@@ -58,10 +64,14 @@ func creator[M any](b *testing.B, batch int, plugins ...gorm.Plugin) func(n int)
 func BenchmarkCreate(b *testing.B) {
 	google.EnableRandPool()
 	defer google.DisableRandPool()
-	b.Run("One", func(b *testing.B) {
-		raceBy(b, wallClock(), 50, creator[typedRow](b, 1, gormtype.New()), contender{"google", creator[hookedRow](b, 1)})
-	})
-	b.Run("Hundred", func(b *testing.B) {
-		raceBy(b, wallClock(), 1000, creator[typedRow](b, 100, gormtype.New()), contender{"google", creator[hookedRow](b, 100)})
-	})
+	for _, c := range []struct {
+		name          string
+		batch, rows   int
+		inTransaction bool
+	}{{"One", 1, 50, false}, {"Hundred", 100, 1000, false}, {"OneInTransaction", 1, 50, true}, {"HundredInTransaction", 100, 1000, true}} {
+		b.Run(c.name, func(b *testing.B) {
+			raceBy(b, wallClock(), c.rows, creator[typedRow](b, c.batch, c.inTransaction, gormtype.New()),
+				contender{"google", creator[hookedRow](b, c.batch, c.inTransaction)})
+		})
+	}
 }

@@ -38,6 +38,17 @@ func Store[K any](k *K, b Bits) {
 	}
 }
 
+// LoadAt is Load for a value of that size whose type is known only at run time.
+func LoadAt(p unsafe.Pointer, size uintptr) Bits {
+	switch size {
+	case 8:
+		return Load((*int64)(p))
+	case 12:
+		return Load((*[12]byte)(p))
+	}
+	return Load((*[16]byte)(p))
+}
+
 // FromBytes reads a big-endian number of at most 16 bytes.
 func FromBytes(src []byte) Bits {
 	switch len(src) {

@@ -1,0 +1,7 @@
+package collision
+
+import "errors"
+
+// ErrExhausted is the error of that name in both retry and gormtype, so that a
+// program which uses the two needs one check.
+var ErrExhausted = errors.New("every generated ID was taken")
