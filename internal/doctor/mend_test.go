@@ -25,7 +25,7 @@ func (p patient) mend(report Report) {
 	p.Helper()
 	psql := pgtest.Shared(p.T).Program("psql")
 	if _, err := exec.LookPath("sh"); err != nil || psql == "" {
-		p.Skip("running the commands needs sh and psql")
+		pgtest.Missing(p.T, "sh and psql, to run the commands")
 	}
 	if out, err := program(); err != nil {
 		p.Fatalf("%v\n%s", err, out)
