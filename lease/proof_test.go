@@ -75,6 +75,7 @@ func TestProofFindsDuplicatesWithoutTheReservation(t *testing.T) {
 type proof struct {
 	t       *testing.T
 	server  *pgserver.Server
+	bouncer *pgserver.Bouncer // nil if the writers connect directly
 	admin   *sql.DB
 	network *relay.Relay
 	writers []*writer
@@ -104,7 +105,8 @@ func newProof(t *testing.T, pooled bool, alteration string) *proof {
 	run(t, p.admin, `ALTER ROLE CURRENT_USER SET search_path = public, pg_catalog`)
 	run(t, p.admin, `CHECKPOINT`)
 	if pooled {
-		dsn = withParameter(t, pgtest.Bouncer(t, dsn), "default_query_exec_mode", "exec")
+		p.bouncer = pgtest.StartBouncer(t, dsn)
+		dsn = withParameter(t, p.bouncer.URL(), "default_query_exec_mode", "exec")
 	}
 	p.network = relay.New(t, dsn)
 	t.Cleanup(p.stopAll)
@@ -135,12 +137,15 @@ func (p *proof) round(ids int) {
 		{"lost replies", func() { p.network.Mute(); time.Sleep(proofRange); p.network.Cut() }},
 		{"crash", func() { check(p.t, p.server.Restart(p.t.Context())) }},
 	}
+	if p.bouncer != nil {
+		faults = append(faults, fault{"PgBouncer crash", p.bouncer.Crash})
+	}
 	rand.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-	p.await(1)
+	p.await(1, "the start")
 	for _, f := range faults {
 		f.inflict()
 		p.faults[f.name]++
-		p.await(ids/len(faults) + 1)
+		p.await(ids/len(faults)+1, f.name)
 	}
 }
 
@@ -171,14 +176,27 @@ func (p *proof) busyWriter() *writer {
 }
 
 // await returns when n more Snowflakes have been written.
-func (p *proof) await(n int) {
+func (p *proof) await(n int, after string) {
 	written := func() int {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return len(p.ids[tagSnowflake])
 	}
 	goal := written() + n
-	eventually(p.t, "the writers to go on", func() bool { return written() >= goal })
+	eventually(p.t, "the writers to go on after: "+after, func() bool {
+		p.superviseBouncer()
+		return written() >= goal
+	})
+}
+
+// superviseBouncer restarts PgBouncer, as a service manager would. Besides being
+// killed, 1.18 exits by itself ("server in bad state: 11") if PostgreSQL crashes
+// while a statement is being cancelled.
+func (p *proof) superviseBouncer() {
+	if p.bouncer != nil && p.bouncer.Ended() != nil {
+		check(p.t, p.bouncer.Restart(p.t.Context()))
+		p.faults["PgBouncer restart"]++
+	}
 }
 
 func (p *proof) startWriter() {

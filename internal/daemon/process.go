@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -187,6 +188,17 @@ func (p *Process) Stop() {
 		}
 	}
 	<-p.done
+}
+
+// Ended returns nil while the process runs, and then an error that quotes the end
+// of its output.
+func (p *Process) Ended() error {
+	select {
+	case <-p.done:
+		return p.failure(cmp.Or(p.err, errors.New("exit status 0")))
+	default:
+		return nil
+	}
 }
 
 // Output returns what the process has written to stdout and stderr so far.

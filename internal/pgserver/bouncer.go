@@ -39,6 +39,8 @@ ignore_startup_parameters = extra_float_digits
 // Bouncer is a PgBouncer in transaction mode.
 type Bouncer struct {
 	sandbox *daemon.Sandbox
+	command daemon.Command
+	process *daemon.Process
 	url     string
 }
 
@@ -58,10 +60,11 @@ func StartBouncer(ctx context.Context, target string) (*Bouncer, error) {
 		return nil, err
 	}
 	b := &Bouncer{sandbox: sandbox}
-	if _, _, err := sandbox.Serve(ctx, func(port int) (daemon.Command, error) {
+	if b.process, _, err = sandbox.Serve(ctx, func(port int) (daemon.Command, error) {
 		b.url = bouncerURL(config, port)
 		file, err := b.configure(config, port)
-		return daemon.Command{Program: program, Args: []string{file}, Ready: ping(b.url)}, err
+		b.command = daemon.Command{Program: program, Args: []string{file}, Ready: ping(b.url)}
+		return b.command, err
 	}); err != nil {
 		return nil, errors.Join(fmt.Errorf("pgserver: %w", err), sandbox.Close())
 	}
@@ -100,6 +103,23 @@ func bouncerURL(target *pgx.ConnConfig, port int) string {
 // URL returns the address for clients. PgBouncer before 1.21 cannot carry named
 // prepared statements, so pgx needs a query mode other than its default.
 func (b *Bouncer) URL() string { return b.url }
+
+// Crash kills PgBouncer.
+func (b *Bouncer) Crash() { b.process.Stop() }
+
+// Ended returns nil while PgBouncer runs, and then an error that quotes its log.
+func (b *Bouncer) Ended() error { return b.process.Ended() }
+
+// Restart starts a PgBouncer that has ended, at the same address. Its database
+// must be up.
+func (b *Bouncer) Restart(ctx context.Context) error {
+	process, err := b.sandbox.Start(ctx, b.command)
+	if err != nil {
+		return fmt.Errorf("pgserver: %w", err)
+	}
+	b.process = process
+	return nil
+}
 
 // Close stops PgBouncer and removes its files.
 func (b *Bouncer) Close() error { return b.sandbox.Close() }

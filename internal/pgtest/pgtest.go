@@ -68,10 +68,21 @@ func Private(t testing.TB, settings map[string]string) *pgserver.Server {
 // default_query_exec_mode=exec.
 func Bouncer(t testing.TB, url string) string {
 	t.Helper()
+	return StartBouncer(t, url).URL()
+}
+
+// StartBouncer is [Bouncer] for a test that crashes and restarts it.
+func StartBouncer(t testing.TB, url string) *pgserver.Bouncer {
+	t.Helper()
 	bouncer, err := pgserver.StartBouncer(t.Context(), url)
 	check(t, err)
-	closeAfter(t, bouncer.Close)
-	return bouncer.URL()
+	closeAfter(t, func() error {
+		if err := bouncer.Ended(); err != nil {
+			t.Log(err) // the likely cause, if the test failed
+		}
+		return bouncer.Close()
+	})
+	return bouncer
 }
 
 // Missing ends a test that cannot run without what. It skips, except where CI is

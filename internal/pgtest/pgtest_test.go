@@ -2,6 +2,7 @@ package pgtest_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -84,6 +85,23 @@ func TestBouncerPoolsByTransaction(t *testing.T) {
 	}
 	if len(sessions) < 2 {
 		t.Error("one client kept one server session")
+	}
+}
+
+func TestBouncerComesBackAtItsAddress(t *testing.T) {
+	bouncer := pgtest.StartBouncer(t, pgtest.URL(t))
+	if err := bouncer.Ended(); err != nil {
+		t.Fatalf("a running PgBouncer is reported as ended: %v", err)
+	}
+	bouncer.Crash()
+	if err := bouncer.Ended(); err == nil || !strings.Contains(err.Error(), "login attempt") {
+		t.Fatalf("got %v, want an error that quotes the log", err)
+	}
+	if err := bouncer.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if n := query[int](t, connect(t, bouncer.URL()), "SELECT 7"); n != 7 {
+		t.Errorf("read %d after the restart, want 7", n)
 	}
 }
 
