@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/pkid-go/pkid/internal/option"
 )
 
 // GateError is the error of a run whose counters failed [WithCheck] or
@@ -36,7 +38,7 @@ const (
 //
 // It needs 100,000 rows or more, COPY in batches of 1,000, and 10 checkpoints.
 func WithCheck() Option {
-	return Option{"WithCheck", func(p *plan) error {
+	return option.New[Option]("WithCheck", func(p *plan) error {
 		if p.Rows < checkRows || p.Checkpoints != checkCheckpoints || p.Method != "copy" || p.Batch != checkBatch {
 			return fmt.Errorf("the check needs %d rows or more, method copy, batch %d and %d checkpoints; gate another workload with a baseline",
 				checkRows, checkBatch, checkCheckpoints)
@@ -46,7 +48,7 @@ func WithCheck() Option {
 		}
 		p.gates = append(p.gates, func(r *Report) []string { return check(r, p.keys) })
 		return nil
-	}}
+	})
 }
 
 func check(report *Report, keys []key) []string {
@@ -85,9 +87,9 @@ const pageImageSlack = 50
 //
 // The settings must be the baseline's, except for Repeats and for keys left out.
 func WithBaseline(baseline *Report, tolerance float64) Option {
-	return Option{"WithBaseline", func(p *plan) error {
+	return option.New[Option]("WithBaseline", func(p *plan) error {
 		if baseline == nil {
-			return errors.New("WithBaseline: the report is nil")
+			return errors.New("the report is nil")
 		}
 		if !(tolerance >= 0 && tolerance <= 100) { // so written to refuse NaN
 			return fmt.Errorf("tolerance is %g; want 0 to 100 percent", tolerance)
@@ -97,7 +99,7 @@ func WithBaseline(baseline *Report, tolerance float64) Option {
 		}
 		p.gates = append(p.gates, func(r *Report) []string { return compare(r, baseline, tolerance) })
 		return nil
-	}}
+	})
 }
 
 func sameWorkload(s Settings, baseline *Report) error {

@@ -3,13 +3,12 @@ package bench
 import (
 	"errors"
 	"fmt"
+
+	"github.com/pkid-go/pkid/internal/option"
 )
 
 // Option configures [Run]. Each may be given once.
-type Option struct {
-	name  string
-	apply func(*plan) error
-}
+type Option option.For[plan]
 
 // plan is a checked request.
 type plan struct {
@@ -25,18 +24,8 @@ func newPlan(s Settings, options []Option) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{Settings: s, keys: keys, progress: func(string, int64, int64) {}}
-	given := map[string]bool{}
-	for _, option := range options {
-		if option.apply == nil {
-			continue
-		}
-		if given[option.name] {
-			return nil, fmt.Errorf("bench: %s is given twice", option.name)
-		}
-		given[option.name] = true
-		if err := option.apply(p); err != nil {
-			return nil, fmt.Errorf("bench: %w", err)
-		}
+	if err := option.Apply(p, option.AnyCall, options); err != nil {
+		return nil, fmt.Errorf("bench: %w", err)
 	}
 	return p, nil
 }
@@ -44,11 +33,11 @@ func newPlan(s Settings, options []Option) (*plan, error) {
 // WithProgress calls report after each batch, one call at a time, with the key in
 // hand and the rows of the whole run.
 func WithProgress(report func(key string, done, total int64)) Option {
-	return Option{"WithProgress", func(p *plan) error {
+	return option.New[Option]("WithProgress", func(p *plan) error {
 		if report == nil {
-			return errors.New("WithProgress: the function is nil")
+			return errors.New("the function is nil")
 		}
 		p.progress = report
 		return nil
-	}}
+	})
 }

@@ -10,17 +10,14 @@ import (
 	"github.com/pkid-go/pkid/internal/format"
 	"github.com/pkid-go/pkid/internal/generate"
 	"github.com/pkid-go/pkid/internal/idref"
+	"github.com/pkid-go/pkid/internal/option"
 )
 
 const defaultMaxAttempts = 5
 
 // Option configures the plugin. A bad one makes db.Use fail. Each may be given
 // once, and [WithGenerator] once for each kind.
-type Option struct {
-	name       string
-	repeatable bool
-	apply      func(*config) error
-}
+type Option option.For[config]
 
 type config struct {
 	sources     map[*format.Spec]generate.Source
@@ -31,18 +28,8 @@ type config struct {
 
 func configure(options []Option) (config, error) {
 	c := config{sources: map[*format.Spec]generate.Source{}, maxAttempts: defaultMaxAttempts}
-	given := map[string]bool{}
-	for _, option := range options {
-		if option.apply == nil {
-			continue
-		}
-		if given[option.name] && !option.repeatable {
-			return c, fmt.Errorf("gormtype: %s is given twice", option.name)
-		}
-		given[option.name] = true
-		if err := option.apply(&c); err != nil {
-			return c, fmt.Errorf("gormtype: %s: %w", option.name, err)
-		}
+	if err := option.Apply(&c, option.AnyCall, options); err != nil {
+		return c, fmt.Errorf("gormtype: %w", err)
 	}
 	return c, nil
 }
@@ -50,7 +37,7 @@ func configure(options []Option) (config, error) {
 // WithGenerator draws every key of the generator's kind from it. A kind that
 // idtype.New does not accept needs one, unless the caller sets each key.
 func WithGenerator[K kind.Kind[K]](generator kind.Generator[K]) Option {
-	return Option{name: "WithGenerator", repeatable: true, apply: func(c *config) error {
+	return option.Repeatable[Option]("WithGenerator", func(c *config) error {
 		spec := idref.Spec[K]()
 		switch {
 		case generator == nil:
@@ -60,19 +47,19 @@ func WithGenerator[K kind.Kind[K]](generator kind.Generator[K]) Option {
 		}
 		c.sources[spec] = idref.Source(generator)
 		return spec.Err
-	}}
+	})
 }
 
 // WithMaxAttempts sets how many IDs are tried for one row, the first included,
 // before [ErrExhausted]. The default is 5.
 func WithMaxAttempts(n int) Option {
-	return Option{name: "WithMaxAttempts", apply: func(c *config) error {
+	return option.New[Option]("WithMaxAttempts", func(c *config) error {
 		if n < 1 {
 			return fmt.Errorf("%d is less than 1", n)
 		}
 		c.maxAttempts = n
 		return nil
-	}}
+	})
 }
 
 // Collision is a generated ID that turned out to be taken.
@@ -90,24 +77,24 @@ type Collision struct {
 // WithOnCollision calls report for each collision, the last before an error
 // included. It runs on the inserting goroutine, perhaps inside a transaction.
 func WithOnCollision(report func(context.Context, Collision)) Option {
-	return Option{name: "WithOnCollision", apply: func(c *config) error {
+	return option.New[Option]("WithOnCollision", func(c *config) error {
 		if report == nil {
 			return errors.New("the function is nil")
 		}
 		c.onCollision = report
 		return nil
-	}}
+	})
 }
 
 // WithLogger logs each collision as a warning. By default nothing is logged.
 func WithLogger(logger *slog.Logger) Option {
-	return Option{name: "WithLogger", apply: func(c *config) error {
+	return option.New[Option]("WithLogger", func(c *config) error {
 		if logger == nil {
 			return errors.New("the logger is nil")
 		}
 		c.logger = logger
 		return nil
-	}}
+	})
 }
 
 func (c *config) report(ctx context.Context, event Collision) {

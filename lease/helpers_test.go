@@ -15,6 +15,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/option"
 	"github.com/pkid-go/pkid/internal/pgtest"
 )
 
@@ -84,7 +85,7 @@ func stepIssuer(t testing.TB, db *sql.DB, by time.Duration) {
 }
 
 func withElapsed(elapsed func() time.Duration) Option {
-	return Option{"withElapsed", "", func(c *config) error { c.elapsed = elapsed; return nil }}
+	return option.New[Option]("withElapsed", func(c *config) error { c.elapsed = elapsed; return nil })
 }
 
 func snowflake[L kind.Layouter](t testing.TB, db *sql.DB, options ...Option) *Generator[kind.Snowflake[L]] {

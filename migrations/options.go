@@ -3,22 +3,15 @@ package migrations
 import (
 	"errors"
 	"fmt"
+
+	"github.com/pkid-go/pkid/internal/option"
 )
 
 // Option changes what [CreateTable] or [AddReference] writes. Each may be given once.
-type Option struct {
-	name  string
-	only  template // zero for both
-	apply func(*config) error
-}
+type Option option.For[config]
 
-// template names the function that an option is for.
-type template string
-
-const (
-	createTable  template = "CreateTable"
-	addReference template = "AddReference"
-)
+// The functions that an option can be for.
+const createTable, addReference = "CreateTable", "AddReference"
 
 type config struct {
 	key             string
@@ -28,21 +21,9 @@ type config struct {
 	onDelete        Action
 }
 
-func configure(t template, options []Option) (c config, err error) {
-	given := map[string]bool{}
-	for _, option := range options {
-		switch {
-		case option.apply == nil:
-			continue
-		case option.only != "" && option.only != t:
-			return c, fmt.Errorf("%s applies only to %s", option.name, option.only)
-		case given[option.name]:
-			return c, fmt.Errorf("%s is given twice", option.name)
-		}
-		given[option.name] = true
-		if err := option.apply(&c); err != nil {
-			return c, fmt.Errorf("%s: %w", option.name, err)
-		}
+func configure(template string, options []Option) (c config, err error) {
+	if err := option.Apply(&c, template, options); err != nil {
+		return c, err
 	}
 	switch {
 	case c.notNull && c.onDelete == SetNull:
@@ -64,31 +45,31 @@ func setName(field *string, name string) error {
 // WithKeyColumn names the key of the new table, or of a reference's parent. The
 // default is "id".
 func WithKeyColumn(name string) Option {
-	return Option{"WithKeyColumn", "", func(c *config) error { return setName(&c.key, name) }}
+	return option.New[Option]("WithKeyColumn", func(c *config) error { return setName(&c.key, name) })
 }
 
 // WithDefault makes PostgreSQL generate the key of a row that is inserted without
 // one, for writers outside Go. The kind must be UUIDv7, ULID, TypeID or UUIDv4. All
 // but the last need [Functions] installed first.
 func WithDefault() Option {
-	return Option{"WithDefault", createTable, func(c *config) error {
+	return option.Only[Option]("WithDefault", []string{createTable}, func(c *config) error {
 		c.withDefault = true
 		return nil
-	}}
+	})
 }
 
 // WithFunctionsSchema tells [WithDefault] the schema that was given to [Functions].
 // Without it, they are looked for in the migration's search path.
 func WithFunctionsSchema(name string) Option {
-	return Option{"WithFunctionsSchema", createTable, func(c *config) error { return setName(&c.functionsSchema, name) }}
+	return option.Only[Option]("WithFunctionsSchema", []string{createTable}, func(c *config) error { return setName(&c.functionsSchema, name) })
 }
 
 // WithNotNull makes a reference required. The table must have no rows yet.
 func WithNotNull() Option {
-	return Option{"WithNotNull", addReference, func(c *config) error {
+	return option.Only[Option]("WithNotNull", []string{addReference}, func(c *config) error {
 		c.notNull = true
 		return nil
-	}}
+	})
 }
 
 // Action is what deleting a parent does to the rows that refer to it.
@@ -104,11 +85,11 @@ const (
 // WithOnDelete sets a reference's action. Without it, a parent that is referred to
 // cannot be deleted.
 func WithOnDelete(action Action) Option {
-	return Option{"WithOnDelete", addReference, func(c *config) error {
+	return option.Only[Option]("WithOnDelete", []string{addReference}, func(c *config) error {
 		if action != Restrict && action != Cascade && action != SetNull {
 			return fmt.Errorf("the action is %q, want Restrict, Cascade or SetNull", action)
 		}
 		c.onDelete = action
 		return nil
-	}}
+	})
 }

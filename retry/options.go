@@ -10,15 +10,13 @@ import (
 	"github.com/pkid-go/pkid/internal/format"
 	"github.com/pkid-go/pkid/internal/generate"
 	"github.com/pkid-go/pkid/internal/idref"
+	"github.com/pkid-go/pkid/internal/option"
 )
 
 const defaultMaxAttempts = 5
 
 // Option configures a [Table]. Each may be given once.
-type Option struct {
-	name  string
-	apply func(*config) error
-}
+type Option option.For[config]
 
 type config struct {
 	schema      string
@@ -30,18 +28,8 @@ type config struct {
 }
 
 func (c *config) apply(options []Option) error {
-	given := map[string]bool{}
-	for _, option := range options {
-		if option.apply == nil {
-			continue
-		}
-		if given[option.name] {
-			return fmt.Errorf("retry: %s is given twice", option.name)
-		}
-		given[option.name] = true
-		if err := option.apply(c); err != nil {
-			return fmt.Errorf("retry: %s: %w", option.name, err)
-		}
+	if err := option.Apply(c, option.AnyCall, options); err != nil {
+		return fmt.Errorf("retry: %w", err)
 	}
 	return nil
 }
@@ -49,34 +37,34 @@ func (c *config) apply(options []Option) error {
 // WithSchema names the table's schema, or on MySQL and SQLite its database.
 // Without it, the connection resolves the table's name as it does in any statement.
 func WithSchema(name string) Option {
-	return Option{"WithSchema", func(c *config) error {
+	return option.New[Option]("WithSchema", func(c *config) error {
 		c.schema = name
 		return checkName(name)
-	}}
+	})
 }
 
 // WithGenerator draws IDs from the generator, which must be of the ID's kind. A
 // kind that idtype.New does not accept needs one.
 func WithGenerator[K kind.Kind[K]](generator kind.Generator[K]) Option {
-	return Option{"WithGenerator", func(c *config) error {
+	return option.New[Option]("WithGenerator", func(c *config) error {
 		if generator == nil {
 			return errors.New("the generator is nil")
 		}
 		c.source, c.format = idref.Source(generator), idref.Spec[K]()
 		return nil
-	}}
+	})
 }
 
 // WithMaxAttempts sets how many IDs are tried for one row, the first included,
 // before [ErrExhausted]. The default is 5.
 func WithMaxAttempts(n int) Option {
-	return Option{"WithMaxAttempts", func(c *config) error {
+	return option.New[Option]("WithMaxAttempts", func(c *config) error {
 		if n < 1 {
 			return fmt.Errorf("%d is less than 1", n)
 		}
 		c.maxAttempts = n
 		return nil
-	}}
+	})
 }
 
 // Collision is a generated ID that turned out to be taken.
@@ -94,24 +82,24 @@ type Collision struct {
 // WithOnCollision calls report for each collision, the last before [ErrExhausted]
 // included. It runs on the inserting goroutine, perhaps inside a transaction.
 func WithOnCollision(report func(context.Context, Collision)) Option {
-	return Option{"WithOnCollision", func(c *config) error {
+	return option.New[Option]("WithOnCollision", func(c *config) error {
 		if report == nil {
 			return errors.New("the function is nil")
 		}
 		c.onCollision = report
 		return nil
-	}}
+	})
 }
 
 // WithLogger logs each collision as a warning. By default nothing is logged.
 func WithLogger(logger *slog.Logger) Option {
-	return Option{"WithLogger", func(c *config) error {
+	return option.New[Option]("WithLogger", func(c *config) error {
 		if logger == nil {
 			return errors.New("the logger is nil")
 		}
 		c.logger = logger
 		return nil
-	}}
+	})
 }
 
 func (c *config) report(ctx context.Context, event Collision) {

@@ -139,7 +139,7 @@ func (f *benchFlags) prepare(flags *pflag.FlagSet) (gates []bench.Option, err er
 		}
 	}
 	if err := f.settings.Validate(gates...); err != nil {
-		return nil, err
+		return nil, errors.New(benchFlagNames.Replace(err.Error()))
 	}
 	if f.charts != "" {
 		err = os.MkdirAll(f.charts, 0o755)
@@ -157,3 +157,6 @@ func (f *benchFlags) inherit(flags *pflag.FlagSet, saved bench.Settings) (err er
 	}
 	return err
 }
+
+// benchFlagNames puts the flags in place of the library's options in an error.
+var benchFlagNames = strings.NewReplacer("WithCheck", "--check", "WithBaseline", "--baseline")

@@ -93,7 +93,7 @@ func TestBenchRefusesABadCommandLineBeforeStartingAServer(t *testing.T) {
 	for args, want := range map[string]string{
 		"--keys uuid":                            "the keys are int, bigint",
 		"--rows 5":                               "rows is 5",
-		"--rows 1000 --check":                    "the check needs",
+		"--rows 1000 --check":                    "--check: the check needs",
 		"--json --markdown":                      "[json markdown]",
 		"--dsn=":                                 "--dsn is empty",
 		"--baseline=":                            "--baseline is empty",

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkid-go/pkid/internal/format"
 	"github.com/pkid-go/pkid/internal/generate"
+	"github.com/pkid-go/pkid/internal/option"
 )
 
 // Generator makes IDs of the kind K. Those of this module are safe for concurrent
@@ -38,13 +39,8 @@ func NewWorkerGenerator[K Distributed[K]](worker int64, options ...Option) (Gene
 }
 
 func newGenerator[K Kind[K]](config generate.Config, options []Option) (Generator[K], error) {
-	for _, option := range options {
-		if option.apply == nil {
-			continue
-		}
-		if err := option.apply(&config); err != nil {
-			return nil, err
-		}
+	if err := option.Apply(&config, option.AnyCall, options); err != nil {
+		return nil, fmt.Errorf("kind: %w", err)
 	}
 	source, err := generate.New(specOf[K](), config)
 	if err != nil {
@@ -61,52 +57,52 @@ func (g *generator[K]) Next(ctx context.Context) (k K, err error) {
 	return k, err
 }
 
-// Option configures a generator.
-type Option struct{ apply func(*generate.Config) error }
+// Option configures a generator. Each may be given once.
+type Option option.For[generate.Config]
 
 // WithClock replaces time.Now. The function must be safe for concurrent use if
 // the generator is used so.
 func WithClock(now func() time.Time) Option {
-	return Option{func(c *generate.Config) error {
+	return option.New[Option]("WithClock", func(c *generate.Config) error {
 		if now == nil {
-			return errors.New("kind: WithClock: the function is nil")
+			return errors.New("the function is nil")
 		}
 		c.Now = now
 		return nil
-	}}
+	})
 }
 
 // WithEntropy replaces crypto/rand. The generator reads only what each ID needs,
 // and from one goroutine at a time.
 func WithEntropy(r io.Reader) Option {
-	return Option{func(c *generate.Config) error {
+	return option.New[Option]("WithEntropy", func(c *generate.Config) error {
 		if r == nil {
-			return errors.New("kind: WithEntropy: the reader is nil")
+			return errors.New("the reader is nil")
 		}
 		c.Entropy = r
 		return nil
-	}}
+	})
 }
 
 // WithMaxWait sets how far the clock may step back and still be waited for;
 // beyond that, Next fails at once with [ErrClock]. The default is two seconds.
 func WithMaxWait(d time.Duration) Option {
-	return Option{func(c *generate.Config) error {
+	return option.New[Option]("WithMaxWait", func(c *generate.Config) error {
 		if d < 0 {
-			return fmt.Errorf("kind: WithMaxWait: %v is negative", d)
+			return fmt.Errorf("%v is negative", d)
 		}
 		c.MaxWait = &d
 		return nil
-	}}
+	})
 }
 
 // WithNode sets the node of a [UUIDv1] or [UUIDv6], which is otherwise random. A
 // MAC address put here can be read from every ID.
 func WithNode(node [6]byte) Option {
-	return Option{func(c *generate.Config) error {
+	return option.New[Option]("WithNode", func(c *generate.Config) error {
 		c.Node = &node
 		return nil
-	}}
+	})
 }
 
 // Order says how IDs of one tick follow each other, in a kind made of a time and
@@ -129,11 +125,11 @@ const (
 
 // WithOrder sets the order within a tick.
 func WithOrder(order Order) Option {
-	return Option{func(c *generate.Config) error {
+	return option.New[Option]("WithOrder", func(c *generate.Config) error {
 		if order > Unordered {
-			return fmt.Errorf("kind: WithOrder: %d is no order", order)
+			return fmt.Errorf("%d is no order", order)
 		}
 		c.Order = generate.Order(order)
 		return nil
-	}}
+	})
 }

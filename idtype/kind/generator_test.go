@@ -25,6 +25,13 @@ func TestUUIDv4UsesAllItsRandomBits(t *testing.T) {
 	}
 }
 
+func TestARepeatedOptionIsRefused(t *testing.T) {
+	_, err := kind.NewGenerator[kind.ULID](kind.WithOrder(kind.Increment), kind.Option{}, kind.WithOrder(kind.Unordered))
+	if want := "kind: WithOrder is given twice"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func TestUUIDv1(t *testing.T) {
 	clock := kind.WithClock((&fakeClock{now: noon}).Now)
 	g := must(kind.NewGenerator[kind.UUIDv1](clock, kind.WithEntropy(repeat(0))))

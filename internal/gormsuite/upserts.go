@@ -175,12 +175,14 @@ type Stamped struct {
 }
 
 func returnedValues(e *env) {
-	e.migrate(&Stamped{})
-	first := Stamped{Name: "first", Level: 9}
-	e.ok(e.db.Create(&first))
-	if e.ok(e.db.Create(&Stamped{})).Statement.Dest.(*Stamped).Level == 0 {
+	if !slices.Contains(e.db.Callback().Create().Clauses, "RETURNING") {
 		e.Skip("the database has no RETURNING")
 	}
+	e.migrate(&Stamped{})
+	first, single := Stamped{Name: "first", Level: 9}, Stamped{}
+	e.ok(e.db.Create(&first))
+	e.ok(e.db.Create(&single))
+	e.equal("the database's value", single.Level, 2)
 	e.inEveryMode(func(db *gorm.DB, _ string) {
 		for _, db := range []*gorm.DB{db, db.Clauses(clause.Returning{})} {
 			batch := []Stamped{{Name: "a"}, {Name: "b"}, {Name: "c"}}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/pkid-go/pkid/internal/option"
 	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
 )
 
@@ -41,11 +42,7 @@ type Progress struct {
 
 // Option configures a call. Each may be given once. One that belongs to another
 // phase is refused; [Plan] takes them all.
-type Option struct {
-	name  string
-	calls []string // that take it; nil for all
-	apply func(*settings) error
-}
+type Option option.For[settings]
 
 type settings struct {
 	call string
@@ -67,21 +64,11 @@ func newSettings(call string, options []Option) (*settings, error) {
 		call: call, batchSize: 1000, lockTimeout: 50 * time.Millisecond,
 		logger: slog.New(slog.DiscardHandler), progress: func(Progress) {},
 	}
-	given := map[string]bool{}
-	for _, option := range options {
-		if option.apply == nil {
-			continue
-		}
-		if given[option.name] {
-			return nil, fmt.Errorf("rekey: %s is given twice", option.name)
-		}
-		given[option.name] = true
-		if option.calls != nil && call != "Plan" && !slices.Contains(option.calls, call) {
-			return nil, fmt.Errorf("rekey: %s applies only to %s", option.name, strings.Join(option.calls, " and "))
-		}
-		if err := option.apply(s); err != nil {
-			return nil, fmt.Errorf("rekey: %s: %w", option.name, err)
-		}
+	if call == "Plan" {
+		call = option.AnyCall
+	}
+	if err := option.Apply(s, call, options); err != nil {
+		return nil, fmt.Errorf("rekey: %w", err)
 	}
 	if s.publicID && (s.mapping || s.oldNames) {
 		return nil, errors.New("rekey: WithPublicID keeps the old key, so WithMapping and WithOldNames do not go with it")
@@ -100,20 +87,20 @@ func checkName(name string, limit int) error {
 // time in this column. A timestamp without time zone, or a date, is read as UTC.
 // Without it, existing rows carry the time at which the change began.
 func WithTimeColumn(name string) Option {
-	return Option{"WithTimeColumn", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithTimeColumn", []string{"Expand"}, func(s *settings) error {
 		s.timeColumn = name
 		return checkName(name, sqltext.MaxName)
-	}}
+	})
 }
 
 // WithPublicID makes [Expand] stop at a unique, filled column beside the integer
 // key, named public_id by default. No other table is touched. A later Expand
 // without this option goes on to make that column the key.
 func WithPublicID() Option {
-	return Option{"WithPublicID", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithPublicID", []string{"Expand"}, func(s *settings) error {
 		s.publicID = true
 		return nil
-	}}
+	})
 }
 
 // WithParentsFirst tells [Expand] that the application never writes a row before
@@ -121,109 +108,109 @@ func WithPublicID() Option {
 // Until [Contract], such a write fails. Without this option, new IDs are refused
 // for a table that a deferrable foreign key references.
 func WithParentsFirst() Option {
-	return Option{"WithParentsFirst", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithParentsFirst", []string{"Expand"}, func(s *settings) error {
 		s.parentsFirst = true
 		return nil
-	}}
+	})
 }
 
 // WithColumn names the new key column that [Expand] adds to the table itself.
 func WithColumn(name string) Option {
-	return Option{"WithColumn", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithColumn", []string{"Expand"}, func(s *settings) error {
 		s.column = name
 		return checkName(name, sqltext.MaxName)
-	}}
+	})
 }
 
 // WithSuffix sets what [Expand] appends to an old column's name to name the new
 // one. The default is _uuid, _ulid or _bigint, after the target.
 func WithSuffix(suffix string) Option {
-	return Option{"WithSuffix", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithSuffix", []string{"Expand"}, func(s *settings) error {
 		s.suffix = suffix
 		return checkName(suffix, 32)
-	}}
+	})
 }
 
 // WithBatchSize sets how many rows [Expand] fills, and so locks, at a time. The default is 1,000.
 func WithBatchSize(rows int) Option {
-	return Option{"WithBatchSize", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithBatchSize", []string{"Expand"}, func(s *settings) error {
 		if rows < 1 || rows > 1_000_000 {
 			return fmt.Errorf("%d is not from 1 to 1,000,000", rows)
 		}
 		s.batchSize = rows
 		return nil
-	}}
+	})
 }
 
 // WithPause throttles [Expand]: it rests this long after each batch.
 func WithPause(pause time.Duration) Option {
-	return Option{"WithPause", []string{"Expand"}, func(s *settings) error {
+	return option.Only[Option]("WithPause", []string{"Expand"}, func(s *settings) error {
 		if pause < 0 {
 			return fmt.Errorf("%v is negative", pause)
 		}
 		s.pause = pause
 		return nil
-	}}
+	})
 }
 
 // WithConfirmation lets [Contract] drop the old columns, and [Abort] drop a
 // public ID that an earlier Abort went back to.
 func WithConfirmation() Option {
-	return Option{"WithConfirmation", []string{"Contract", "Abort"}, func(s *settings) error {
+	return option.Only[Option]("WithConfirmation", []string{"Contract", "Abort"}, func(s *settings) error {
 		s.confirmed = true
 		return nil
-	}}
+	})
 }
 
 // WithMapping makes [Contract] keep each old key and its new one in a table
 // named after the changed one: orders_key_map (old_key, new_key).
 func WithMapping() Option {
-	return Option{"WithMapping", []string{"Contract"}, func(s *settings) error {
+	return option.Only[Option]("WithMapping", []string{"Contract"}, func(s *settings) error {
 		s.mapping = true
 		return nil
-	}}
+	})
 }
 
 // WithOldNames makes [Contract] give the new columns the old names, which breaks
 // code that uses the new names. It also works on a change that is already contracted.
 func WithOldNames() Option {
-	return Option{"WithOldNames", []string{"Contract"}, func(s *settings) error {
+	return option.Only[Option]("WithOldNames", []string{"Contract"}, func(s *settings) error {
 		s.oldNames = true
 		return nil
-	}}
+	})
 }
 
 // WithLockTimeout sets how long a step may keep writers waiting while it asks
 // for its locks, before it backs off and tries again. The default is 50 ms. It
 // must be below the server's deadlock_timeout.
 func WithLockTimeout(timeout time.Duration) Option {
-	return Option{"WithLockTimeout", nil, func(s *settings) error {
+	return option.New[Option]("WithLockTimeout", func(s *settings) error {
 		if timeout < time.Millisecond {
 			return fmt.Errorf("%v is less than 1ms", timeout)
 		}
 		s.lockTimeout = timeout
 		return nil
-	}}
+	})
 }
 
 // WithLogger logs finished steps at the Info level, and waits and warnings at Warn.
 func WithLogger(logger *slog.Logger) Option {
-	return Option{"WithLogger", nil, func(s *settings) error {
+	return option.New[Option]("WithLogger", func(s *settings) error {
 		if logger == nil {
 			return errors.New("the logger is nil")
 		}
 		s.logger = logger
 		return nil
-	}}
+	})
 }
 
 // WithProgress calls report before each step and after each batch, with no table locked.
 func WithProgress(report func(Progress)) Option {
-	return Option{"WithProgress", nil, func(s *settings) error {
+	return option.New[Option]("WithProgress", func(s *settings) error {
 		if report == nil {
 			return errors.New("the function is nil")
 		}
 		s.progress = report
 		return nil
-	}}
+	})
 }
