@@ -3,18 +3,23 @@ package collision
 // postgresFacts walks pg_inherits because pg_partition_tree would lock every
 // partition until the caller's transaction ends. A partition reports a violation
 // under its own index's name. In tgtype, 1 is ROW, 2 BEFORE and 4 INSERT.
+//
+// The planner overrates a recursive query's rows, and would read whole catalogs to
+// join them. It takes an array for ten rows, and cannot turn a subquery with
+// OFFSET 0 into a join, so both are looked up by index.
 const postgresFacts = `
 WITH RECURSIVE target AS (
-	SELECT c.oid, c.relname, c.relrowsecurity, n.nspname
+	SELECT c.oid, c.relname, c.relkind, c.relrowsecurity, n.nspname
 	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
 	WHERE c.oid = pg_catalog.to_regclass($1::text) AND c.relkind IN ('r', 'p')
-), tree AS (
-	SELECT oid, relname, nspname FROM target
+), parts AS (
+	SELECT oid FROM target WHERE relkind = 'p'
 	UNION ALL
+	SELECT i.inhrelid FROM parts JOIN pg_catalog.pg_inherits i ON i.inhparent = parts.oid
+), tree AS (
 	SELECT c.oid, c.relname, n.nspname
-	FROM tree JOIN pg_catalog.pg_inherits i ON i.inhparent = tree.oid
-	JOIN pg_catalog.pg_class c ON c.oid = i.inhrelid AND c.relispartition
-	JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+	FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+	WHERE c.oid = ANY (ARRAY(SELECT oid FROM target UNION ALL SELECT oid FROM parts))
 ), typed AS (
 	SELECT a.attrelid, a.attnum, a.attname, a.atttypid AS type, a.atttypmod AS typmod
 	FROM target JOIN pg_catalog.pg_attribute a ON a.attrelid = target.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -43,5 +48,5 @@ SELECT 'index', tree.nspname::text, tree.relname::text, c.relname::text, coalesc
 FROM tree JOIN pg_catalog.pg_index i ON i.indrelid = tree.oid AND i.indisunique AND i.indisready
 JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
 JOIN LATERAL pg_catalog.unnest(i.indkey) WITH ORDINALITY k(attnum, place) ON k.place <= i.indnkeyatts
-LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = tree.oid AND a.attnum = k.attnum
+LEFT JOIN LATERAL (SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = tree.oid AND attnum = k.attnum OFFSET 0) a ON true
 ORDER BY 1, 2, 3, 4, 6`
