@@ -288,7 +288,7 @@ func TestLeasedGenerators(t *testing.T) {
 // With TimeZone in the DSN, GORM's driver replaces an OptionAfterConnect with its own.
 func TestTimeZoneInTheDSN(t *testing.T) {
 	t.Parallel()
-	url := pgtest.URL(t) + "&TimeZone=UTC"
+	url := pgtest.WithParameter(t, pgtest.URL(t), "TimeZone", "UTC")
 	db := open(t, postgres.Open(url), gormtype.New())
 	must(t, db.Exec("CREATE TABLE events (id bytea PRIMARY KEY, name text)").Error)
 	if err := db.Create(&Event{}).Error; !errors.Is(err, idtype.ErrStorage) {

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"log/slog"
-	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -54,16 +53,6 @@ func installed(t testing.TB) (*sql.DB, string) {
 	return db, dsn
 }
 
-func withParameter(t testing.TB, dsn, name, value string) string {
-	t.Helper()
-	u, err := url.Parse(dsn)
-	check(t, err)
-	query := u.Query()
-	query.Set(name, value)
-	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
-	return u.String()
-}
-
 // steppableClock hides PostgreSQL's clock from sessions that search pg_catalog last.
 const steppableClock = `
 	CREATE TABLE clock (shift interval NOT NULL);
@@ -76,7 +65,7 @@ func withSteppableClock(t testing.TB) *sql.DB {
 	t.Helper()
 	db, dsn := installed(t)
 	run(t, db, steppableClock)
-	return connect(t, withParameter(t, dsn, "search_path", value[string](t, db, `SELECT current_schema()`)+",pg_catalog"))
+	return connect(t, pgtest.WithParameter(t, dsn, "search_path", value[string](t, db, `SELECT current_schema()`)+",pg_catalog"))
 }
 
 func stepIssuer(t testing.TB, db *sql.DB, by time.Duration) {

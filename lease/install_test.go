@@ -73,7 +73,7 @@ func TestNewerVersionIsRefused(t *testing.T) {
 func TestManyInstallAtOnce(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "serializable"} {
-		db := connect(t, withParameter(t, pgtest.URL(t), "default_transaction_isolation", isolation))
+		db := connect(t, pgtest.WithParameter(t, pgtest.URL(t), "default_transaction_isolation", isolation))
 		db.SetMaxIdleConns(12)
 		for range 3 {
 			run(t, db, issuer.DropSQL)
@@ -132,7 +132,7 @@ func TestRoleWithoutDDLRights(t *testing.T) {
 	role, schema := "app_"+strings.ToLower(rand.Text()), value[string](t, owner, `SELECT current_schema()`)
 	run(t, owner, `CREATE ROLE `+role+`; REVOKE CREATE ON SCHEMA `+schema+` FROM PUBLIC; GRANT USAGE ON SCHEMA `+schema+` TO `+role)
 	t.Cleanup(func() { run(t, owner, `DROP OWNED BY `+role+`; DROP ROLE `+role) })
-	app := connect(t, withParameter(t, dsn, "role", role))
+	app := connect(t, pgtest.WithParameter(t, dsn, "role", role))
 
 	wantError(t, Install(t.Context(), app), ErrNotInstalled, "may not create", "lease.SchemaSQL")
 	check(t, Install(t.Context(), owner))
@@ -151,7 +151,7 @@ func TestRoleWithoutDDLRights(t *testing.T) {
 func TestReadOnlyIssuer(t *testing.T) {
 	t.Parallel()
 	_, dsn := installed(t)
-	_, err := Snowflake[kind.Twitter](t.Context(), connect(t, withParameter(t, dsn, "default_transaction_read_only", "on")))
+	_, err := Snowflake[kind.Twitter](t.Context(), connect(t, pgtest.WithParameter(t, dsn, "default_transaction_read_only", "on")))
 	wantError(t, err, nil, "connect to the primary")
 }
 
@@ -164,7 +164,7 @@ func TestSearchPath(t *testing.T) {
 	home, other := value[string](t, admin, `SELECT current_schema()`), pgx.Identifier{`Te"nant $1 @ ` + rand.Text()}.Sanitize()
 	run(t, admin, `CREATE SCHEMA `+other)
 	t.Cleanup(func() { run(t, admin, `DROP SCHEMA `+other+` CASCADE`) })
-	db := connect(t, withParameter(t, dsn, "default_query_exec_mode", "simple_protocol"))
+	db := connect(t, pgtest.WithParameter(t, dsn, "default_query_exec_mode", "simple_protocol"))
 	db.SetMaxOpenConns(1)
 
 	run(t, db, `SET search_path = `+other+`, `+home)

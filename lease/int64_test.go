@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/pgtest"
 	"github.com/pkid-go/pkid/internal/relay"
 )
 
@@ -14,7 +15,7 @@ func TestIntegersNeverRepeat(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "repeatable read"} {
 		_, dsn := installed(t)
-		db := connect(t, withParameter(t, dsn, "default_transaction_isolation", isolation))
+		db := connect(t, pgtest.WithParameter(t, dsn, "default_transaction_isolation", isolation))
 		db.SetMaxIdleConns(4)
 		var callers sync.WaitGroup
 		var drawn [8][]kind.Int64

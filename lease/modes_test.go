@@ -29,7 +29,7 @@ func TestEveryQueryMode(t *testing.T) {
 			if c.pooled {
 				dsn = pgtest.Bouncer(t, direct)
 			}
-			db := connect(t, withParameter(t, dsn, c.parameter, c.value))
+			db := connect(t, pgtest.WithParameter(t, dsn, c.parameter, c.value))
 			_, err := Int64(t.Context(), db)
 			wantError(t, err, ErrNotInstalled)
 			check(t, Install(t.Context(), db))

@@ -106,7 +106,7 @@ func newProof(t *testing.T, pooled bool, alteration string) *proof {
 	run(t, p.admin, `CHECKPOINT`)
 	if pooled {
 		p.bouncer = pgtest.StartBouncer(t, dsn)
-		dsn = withParameter(t, p.bouncer.URL(), "default_query_exec_mode", "exec")
+		dsn = pgtest.WithParameter(t, p.bouncer.URL(), "default_query_exec_mode", "exec")
 	}
 	p.network = relay.New(t, dsn)
 	t.Cleanup(p.stopAll)

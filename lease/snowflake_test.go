@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pkid-go/pkid/idtype/kind"
+	"github.com/pkid-go/pkid/internal/pgtest"
 )
 
 type wideUUID struct{}
@@ -46,7 +47,7 @@ func TestCrowdGetsDistinctNumbers(t *testing.T) {
 	t.Parallel()
 	for _, isolation := range []string{"read committed", "serializable"} {
 		_, dsn := installed(t)
-		db := connect(t, withParameter(t, dsn, "default_transaction_isolation", isolation))
+		db := connect(t, pgtest.WithParameter(t, dsn, "default_transaction_isolation", isolation))
 		db.SetMaxOpenConns(8)
 		db.SetMaxIdleConns(8)
 		var (

@@ -1,7 +1,9 @@
 package pgserver
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -55,6 +57,8 @@ func StartBouncer(ctx context.Context, target string) (*Bouncer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pgserver: %w", err)
 	}
+	// PgBouncer lets nobody in with an empty password. A server that asks for none ignores this one.
+	config.Password = cmp.Or(config.Password, rand.Text())
 	sandbox, err := daemon.NewSandbox("pgbouncer")
 	if err != nil {
 		return nil, err

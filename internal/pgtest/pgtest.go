@@ -10,7 +10,9 @@ package pgtest
 import (
 	"context"
 	"errors"
+	neturl "net/url"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/pkid-go/pkid/internal/pgserver"
@@ -83,6 +85,19 @@ func StartBouncer(t testing.TB, url string) *pgserver.Bouncer {
 		return bouncer.Close()
 	})
 	return bouncer
+}
+
+// WithParameter returns the URL with a connection parameter set.
+func WithParameter(t testing.TB, address, name, value string) string {
+	t.Helper()
+	u, err := neturl.Parse(address)
+	if err != nil {
+		t.Fatal("the URL does not parse") // the error would quote the password
+	}
+	query := u.Query()
+	query.Set(name, value)
+	u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20") // libpq does not read "+" as a space
+	return u.String()
 }
 
 // Missing ends a test that cannot run without what. It skips, except where CI is

@@ -2,6 +2,7 @@ package pgtest_test
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -102,6 +103,20 @@ func TestBouncerComesBackAtItsAddress(t *testing.T) {
 	}
 	if n := query[int](t, connect(t, bouncer.URL()), "SELECT 7"); n != 7 {
 		t.Errorf("read %d after the restart, want 7", n)
+	}
+}
+
+func TestBouncerBeforeAServerThatAsksForNoPassword(t *testing.T) {
+	server := pgtest.Private(t, nil)
+	execute(t, connect(t, server.URL()), `DO $$ BEGIN
+		EXECUTE format('COPY (VALUES (''host all all all trust'')) TO %L', current_setting('hba_file'));
+	END $$`)
+	if err := server.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	withoutPassword := regexp.MustCompile(`:\w+@`).ReplaceAllString(server.URL(), "@")
+	if n := query[int](t, connect(t, pgtest.Bouncer(t, withoutPassword)), "SELECT 7"); n != 7 {
+		t.Errorf("read %d through PgBouncer, want 7", n)
 	}
 }
 
