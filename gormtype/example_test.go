@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
 	"gorm.io/gorm/logger"
@@ -13,6 +15,7 @@ import (
 	"github.com/pkid-go/pkid/idtype"
 	"github.com/pkid-go/pkid/idtype/kind"
 	"github.com/pkid-go/pkid/internal/pgtest"
+	"github.com/pkid-go/pkid/pgxcodec"
 )
 
 type UserID = idtype.ULID[User]
@@ -155,4 +158,22 @@ func ExampleCheck() {
 	fmt.Println(gormtype.Check(db, &User{}))
 	// Output:
 	// gormtype: column users.id: idtype.ID[gormtype_test.User, kind.ULID, idtype.AsUUID]: the ID's storage does not fit a column of type bytea: choose idtype.AsBytes, or make the column uuid
+}
+
+// On PostgreSQL, package pgxcodec makes batches faster and checks raw SQL's arguments.
+func Example_codecs() {
+	url := pgtest.ExampleURL()
+	config, err := pgx.ParseConfig(url)
+	check(err)
+	pool := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(pgxcodec.AfterConnect))
+	db, err := gorm.Open(postgres.New(postgres.Config{Conn: pool}))
+	check(err)
+	defer pool.Close()
+
+	check(db.Use(gormtype.New()))
+	check(gormtype.AutoMigrate(db, &User{}))
+	users := make([]User, 100)
+	result := db.Create(&users)
+	fmt.Println(result.RowsAffected, result.Error)
+	// Output: 100 <nil>
 }
