@@ -3,7 +3,6 @@ package gormtype
 import (
 	"errors"
 	"fmt"
-	"reflect"
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/schema"
@@ -12,7 +11,6 @@ import (
 	"github.com/pkid-go/pkid/internal/collision"
 	"github.com/pkid-go/pkid/internal/column"
 	"github.com/pkid-go/pkid/internal/idinfo"
-	"github.com/pkid-go/pkid/internal/idref"
 )
 
 // Check verifies that every ID field of the models, and of their join tables, has a
@@ -167,11 +165,9 @@ func (in *installation) checkMaps(db *gorm.DB) error {
 	if err != nil {
 		return err
 	}
-	for name, value := range records[0].entries {
-		if typ, _ := idref.Within(reflect.TypeOf(value)); typ != nil {
-			if err := t.checkColumn(name, typ); err != nil {
-				return err
-			}
+	for _, r := range records {
+		if err := in.checkColumns(db, r.entries); err != nil {
+			return err
 		}
 	}
 	required, err := t.requiredKeys(db.Statement)

@@ -20,6 +20,9 @@ func (in *installation) create(db *gorm.DB) {
 	}
 	c.sent = true
 	generated, err := c.settle()
+	if err == nil {
+		err = c.checkValues()
+	}
 	if err == nil && !db.DryRun {
 		err = c.checkKeyIsWritten()
 	}

@@ -34,6 +34,11 @@
 // gives a nil pointer or the zero ID, also in a struct that is used again. A primary
 // key stored as zeros is an idtype.ErrZero.
 //
+// # Writing
+//
+// A value that a map, Update or a struct of another type writes to an ID field must
+// be an ID of that type, nil, SQL, or exactly what such an ID stores.
+//
 // # Columns
 //
 // [AutoMigrate] makes them. An existing one that does not fit its field is refused

@@ -71,12 +71,22 @@ func (f *folder) replace(expr clause.Expression) clause.Expression {
 				key = f.model.FieldsByDBName[f.model.DBNames[0]] // as in Statement.QuoteTo
 			}
 			f.checkTypes(key, e.Values)
-			if id := f.join(key, e.Values); id != nil {
-				return clause.IN{Column: c, Values: []any{id}}
+			id := f.join(key, e.Values)
+			if own := f.model.field(key); own != nil && !own.typ.Serial && len(e.Values) == 1 && isOfType(e.Values[0], key) {
+				id = e.Values[0]
+			}
+			if id != nil {
+				// FirstOrCreate and FirstOrInit give a new row only what an Eq names.
+				return clause.Eq{Column: clause.Column{Table: c.Table, Name: key.DBName}, Value: id}
 			}
 		}
 	}
 	return nil
+}
+
+func isOfType(value any, key *schema.Field) bool {
+	v := reflect.Indirect(reflect.ValueOf(value))
+	return v.IsValid() && v.Type() == key.IndirectFieldType
 }
 
 // join returns the ID whose bytes the values are, or nil.

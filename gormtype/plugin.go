@@ -79,6 +79,7 @@ func (p *plugin) Initialize(db *gorm.DB) error {
 
 		update.Before("gorm:before_update").Register("pkid:check", in.check),
 		update.Before("gorm:save_before_associations").Register("pkid:begin", in.beginUpdate),
+		update.Before("gorm:update").Register("pkid:values", in.checkUpdate),
 		update.Replace("gorm:update", in.clearingReturned(update.Get("gorm:update"))),
 		update.Register("pkid:finish", finish),
 

@@ -13,6 +13,7 @@ import (
 	"gorm.io/gorm/utils"
 
 	"github.com/pkid-go/pkid/idtype"
+	"github.com/pkid-go/pkid/internal/idref"
 )
 
 // query takes the place of gorm:query. For a model with IDs it does the same, but
@@ -20,10 +21,11 @@ import (
 func (in *installation) query(db *gorm.DB) {
 	stmt := db.Statement
 	var m *model
+	var lone bool
 	if db.Error == nil && !db.DryRun {
-		m = in.destination(db)
+		m, lone = in.destination(db), isLoneID(stmt.Dest)
 	}
-	if m == nil || len(m.ids) == 0 && len(stmt.Joins) == 0 {
+	if !lone && (m == nil || len(m.ids) == 0 && len(stmt.Joins) == 0) {
 		callbacks.Query(db)
 		return
 	}
@@ -36,9 +38,45 @@ func (in *installation) query(db *gorm.DB) {
 		return
 	}
 	defer func() { fail(db, rows.Close()) }()
-	gorm.Scan(&watchedRows{Rows: rows, in: in, stmt: stmt, model: m}, db, 0)
+	if lone {
+		scanLoneID(db, rows)
+	} else {
+		gorm.Scan(&watchedRows{Rows: rows, in: in, stmt: stmt, model: m}, db, 0)
+	}
 	if stmt.Result != nil {
 		stmt.Result.RowsAffected = db.RowsAffected
+	}
+}
+
+// isLoneID reports whether dest points to an ID, or to a pointer to one.
+func isLoneID(dest any) bool {
+	t := reflect.TypeOf(dest)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return false
+	}
+	if t = t.Elem(); t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t.Kind() == reflect.Array && idref.Of(t) != nil
+}
+
+// scanLoneID reads the first row. gorm.Scan would take the ID for a list and scan
+// into its element, which knows neither the storage nor the prefix.
+func scanLoneID(db *gorm.DB, rows *sql.Rows) {
+	db.RowsAffected = 0
+	switch {
+	case rows.Next():
+		db.RowsAffected++
+		fail(db, rows.Scan(db.Statement.Dest))
+	case rows.Err() != nil:
+		fail(db, rows.Err())
+	default:
+		if dest := reflect.ValueOf(db.Statement.Dest).Elem(); dest.Kind() == reflect.Pointer {
+			dest.SetZero() // processor.Execute has allocated it
+		}
+		if db.Statement.RaiseErrorOnNotFound {
+			fail(db, gorm.ErrRecordNotFound)
+		}
 	}
 }
 
