@@ -85,7 +85,7 @@ func newRekeyPhase(phase, short, example string) *cobra.Command {
 		flags.BoolVar(&f.confirm, "confirm", false, "confirm that no code uses the old columns any more")
 	}
 	if phase == "abort" {
-		flags.BoolVar(&f.confirm, "confirm", false, "drop a public ID that an earlier abort went back to")
+		flags.BoolVar(&f.confirm, "confirm", false, "drop a finished public ID, and its values")
 	}
 	if phase != "status" {
 		flags.DurationVar(&f.lockTimeout, "lock-timeout", 50*time.Millisecond, "how long writers may wait while a step asks for its locks")

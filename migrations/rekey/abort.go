@@ -2,7 +2,9 @@ package rekey
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,7 +14,7 @@ import (
 // Abort restores the schema from any point before [Contract] has dropped the old
 // columns. Every row stays, with its old key; the new IDs are lost, so code that
 // uses them must be gone first. A change that began from a finished public ID
-// goes back to that, and keeps those IDs; a further Abort drops them only
+// goes back to that, and keeps those IDs. A finished public ID is dropped only
 // [WithConfirmation].
 func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ...Option) error {
 	return withRecord(ctx, config, "Abort", table, options, func(s *session, r *record) error {
@@ -27,6 +29,15 @@ func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ..
 		}
 		if r.phase == Contracted {
 			return s.wrongPhase(r, "abort the change of")
+		}
+		lost, err := s.lostKey(ctx, r)
+		switch {
+		case err != nil:
+			return err
+		case lost && r.phase == Swapped: // There are no keys to move back.
+			r.phase, r.done = Expanded, slices.DeleteFunc(r.done, func(id string) bool { return id == swapID })
+		case !lost && r.phase == PublicID && !s.confirmed:
+			return fmt.Errorf("%w: abort drops %s and its IDs for good", ErrNotConfirmed, s.root.column(r.change.NewKey))
 		}
 		if err := s.exclude(ctx, r.change.relations()...); err != nil {
 			return err
@@ -44,8 +55,57 @@ func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ..
 		if err := s.checkOldColumns(ctx, r.change); err != nil {
 			return err
 		}
+		if err := s.checkNewColumns(ctx, r); err != nil {
+			return err
+		}
 		return s.runSteps(ctx, r, r.change.abortSteps(r))
 	})
+}
+
+// checkNewColumns refuses to drop a new column that the user has given a rule of
+// their own, which would go with it unseen.
+func (s *session) checkNewColumns(ctx context.Context, r *record) error {
+	c := r.change
+	if c.PublicIndex != "" || r.phase == Aborting {
+		return nil
+	}
+	var refused reasons
+	for _, g := range c.groups() {
+		if !r.isDone(addColumnsID(g)) {
+			continue
+		}
+		t := g.table
+		check := func(on relation, name string, ours bool, columns []string) {
+			for _, col := range g.columns {
+				if !ours && !strings.HasPrefix(name, helperPrefix) && !c.exists(t, col) && slices.Contains(columns, col.New) {
+					refused.addf("%q on %s uses %s, which abort drops: drop it first, and make it again on the old column if you need it", name, on, t.Name.column(col.New))
+				}
+			}
+		}
+		indexes, err := s.indexFacts(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		for _, ix := range indexes {
+			if ix.Unique || ix.Exclusion {
+				check(t.Name, ix.Name, slices.ContainsFunc(t.Indexes, func(known *index) bool { return known.Name == ix.Name }), ix.Columns)
+			}
+		}
+		constraints, err := s.constraintFacts(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		for _, k := range constraints {
+			ours := k.Kind == "n" || slices.ContainsFunc(c.ForeignKeys, func(fk *foreignKey) bool { return fk.Child == k.Child && fk.Name == k.Name })
+			switch t.Name {
+			case k.Child:
+				check(k.Child, k.Name, ours, k.Columns)
+			case k.Parent:
+				check(k.Child, k.Name, ours, k.ParentColumns)
+			}
+		}
+	}
+	return refused.refusal(c.Root)
 }
 
 // checkOldColumns refuses to drop a new column that is all there is left of a link.

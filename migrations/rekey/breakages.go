@@ -20,7 +20,10 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 	if c.PublicIndex != "" {
 		return w, nil
 	}
-	w.addf("From expand: old code that learns the columns from the database must ignore the new ones. Writing back a NULL that it read in one before the backfill clears the link.")
+	w.addf("From expand: a model must have the old column or the new one, not both, so old code that learns the columns from the database must ignore the new ones. Writing back a stale value fails (23514).")
+	if c.generates() && len(c.ForeignKeys) > 0 {
+		w.addf("From expand until contract: a statement that inserts a parent in a WITH and its child beside it fails (23503), unless the child selects from the parent's RETURNING.")
+	}
 	if c.Text != nil {
 		kind := "UUID"
 		if c.Text.ULID {
@@ -52,6 +55,13 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 	} else {
 		w.addf("From contract: code that names an old column fails, unless contract gives the new columns the old names.")
 	}
+	loose, err := s.looseLinks(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if len(loose) > 0 {
+		w.addf("These columns are named like links to %s, but have no foreign key and are not changed; add one first if they are links: %s.", c.Root, strings.Join(loose, ", "))
+	}
 	functions, err := queryColumn[string](ctx, s, `SELECT p.oid::regprocedure::text FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
 		WHERE nspname NOT IN ('pg_catalog', 'information_schema') AND NOT starts_with(proname, 'pkid_')
 		AND EXISTS (SELECT FROM unnest($1::text[], $2::text[]) used (tab, col) WHERE strpos(lower(prosrc), lower(tab)) > 0 AND strpos(lower(prosrc), lower(col)) > 0)
@@ -61,6 +71,17 @@ func (s *session) breakages(ctx context.Context, c *change) ([]string, error) {
 	}
 	w.addf("Values of %s kept without a foreign key (in other columns, JSON, URLs, caches) cannot be found, and are not changed. Contract can keep a mapping for them.", key)
 	return w, err
+}
+
+// looseLinks lists the columns without a foreign key that are named like one of the
+// change's links, or as Rails and Django would name one.
+func (s *session) looseLinks(ctx context.Context, c *change) ([]string, error) {
+	likely := slices.DeleteFunc(c.oldColumns(func(_ *table, col *column) string { return col.Old }), func(name string) bool { return name == "id" })
+	likely = append(likely, c.Root.Name+"_id", strings.TrimSuffix(c.Root.Name, "s")+"_id")
+	return queryColumn[string](ctx, s, `SELECT format('%s.%I', c.oid::regclass, attname) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+		WHERE relkind IN ('r', 'p') AND NOT relispartition AND attname = ANY ($3::text[]) AND NOT (c.oid = `+tableOID+` AND attname = $4)
+		AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND attnum = ANY (conkey))
+		ORDER BY 1`, c.Root.Schema, c.Root.Name, likely, c.Key)
 }
 
 func (c *change) oldColumns(part func(*table, *column) string) []string {
@@ -81,7 +102,7 @@ func (s *session) tableBreakages(ctx context.Context, c *change, t *table, w *re
 		case isKey && c.generates() && col.Default == "" && col.Identity == "":
 			w.addf("Until contract: %s has no default, so new code must still supply it.", name)
 		case isKey && c.Text != nil && col.Default != "":
-			w.addf("From contract: the default of %s, %s, is replaced by %s.", name, col.Default, c.freshID())
+			w.addf("From contract: the default of %s, %s, is replaced by %s.", name, col.Default, c.keyDefault(col))
 		case !isKey && c.generates() && t.Name == c.Root && col.NotNull:
 			w.addf("Until contract: %s cannot point at a row that the same statement inserts later.", name)
 		}

@@ -192,12 +192,14 @@ func appendNew[T comparable](list []T, item T) []T {
 // names apart that are cut to the same 63 bytes, or belong to different changes.
 func (c *change) helper(role string, on relation, name string) string {
 	sum := sha256.Sum256([]byte(strings.Join([]string{c.Root.String(), role, on.String(), name}, "\x00")))
-	return sqltext.Fit("pkid_"+role+"_"+name, "_"+hex.EncodeToString(sum[:4]))
+	return sqltext.Fit(helperPrefix+role+"_"+name, "_"+hex.EncodeToString(sum[:4]))
 }
+
+const helperPrefix = "pkid_"
 
 // triggerPrefix sorts after every ASCII letter. Triggers fire in name order, and
 // ours must see what the table's own have written.
-const triggerPrefix = "~pkid_"
+const triggerPrefix = "~" + helperPrefix
 
 func (c *change) trigger(role string, on relation) string {
 	return "~" + c.helper(role, on, "sync")

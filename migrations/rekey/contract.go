@@ -13,14 +13,14 @@ import (
 
 // Contract verifies every link, and then drops the old columns and the triggers
 // in one short transaction. The new key gets a default: the old sequence for
-// [Bigint], else a new ID. It cannot be undone, and needs [WithConfirmation].
+// [Bigint], else a new ID; a text key gets one only if it had one. It cannot be undone, and needs [WithConfirmation].
 func Contract(ctx context.Context, config *pgx.ConnConfig, table string, options ...Option) error {
 	return withRecord(ctx, config, "Contract", table, options, func(s *session, r *record) error {
 		switch {
 		case r.phase != Swapped && r.phase != Contracted:
 			return s.wrongPhase(r, "contract")
 		case !s.confirmed:
-			return ErrNotConfirmed
+			return fmt.Errorf("%w: contract drops the old columns for good", ErrNotConfirmed)
 		case r.phase == Contracted:
 			return s.contractAgain(ctx, r)
 		}
@@ -56,6 +56,9 @@ func (s *session) contractAgain(ctx context.Context, r *record) error {
 			refused.addf("the unfinished change of %s has recorded the present names: contract or abort that first", other.Root)
 		}
 	}
+	if err := s.checkVanishingNames(ctx, c, "rename the columns yourself, in the transaction that changes its function", &refused); err != nil {
+		return err
+	}
 	if err := refused.refusal(c.Root); err != nil {
 		return err
 	}
@@ -72,9 +75,8 @@ func mentions(source, name string) bool {
 	return regexp.MustCompile(`(?i)\b(new|old)\s*\.\s*("` + regexp.QuoteMeta(name) + `"|` + regexp.QuoteMeta(name) + `(\W|$))`).MatchString(source)
 }
 
-// checkContract refuses what the options would break, and notes a mapping in the change.
-func (s *session) checkContract(ctx context.Context, c *change) error {
-	var refused reasons
+// checkVanishingNames refuses to take a column's name away from a trigger that uses it.
+func (s *session) checkVanishingNames(ctx context.Context, c *change, remedy string, refused *reasons) error {
 	for _, t := range c.Tables {
 		triggers, err := s.triggerFacts(ctx, t.Name)
 		if err != nil {
@@ -87,10 +89,19 @@ func (s *session) checkContract(ctx context.Context, c *change) error {
 			}
 			for _, trigger := range triggers {
 				if mentions(trigger.Source, vanishing) {
-					refused.addf("trigger %q uses %s, and would fail once that name is gone: change its function first", trigger.Name, t.Name.column(vanishing))
+					refused.addf("trigger %q uses %s, and would fail once that name is gone: %s", trigger.Name, t.Name.column(vanishing), remedy)
 				}
 			}
 		}
+	}
+	return nil
+}
+
+// checkContract refuses what the options would break, and notes a mapping in the change.
+func (s *session) checkContract(ctx context.Context, c *change) error {
+	var refused reasons
+	if err := s.checkVanishingNames(ctx, c, "change its function first", &refused); err != nil {
+		return err
 	}
 	if s.mapping && c.Mapping == "" {
 		c.Mapping = c.mappingName()
@@ -155,7 +166,7 @@ func (c *change) replaceColumn(t *table, col *column) []string {
 	switch seq := col.Sequence; {
 	case c.To != Bigint:
 		if c.isKey(t, col) && c.Public == nil && (c.generates() || col.Default != "") {
-			set("SET DEFAULT %s", c.freshID())
+			set("SET DEFAULT %s", c.keyDefault(col))
 		}
 	case col.Identity != "":
 		// An identity's sequence cannot change columns, so a new one takes its name

@@ -11,8 +11,9 @@ var (
 	ErrBusy = errors.New("rekey: another run is working on this table or a related one; wait for it to end")
 	// ErrPhase means that the change is not in a phase from which the call can go on.
 	ErrPhase = errors.New("rekey: wrong phase")
-	// ErrNotConfirmed means that [Contract] was called without [WithConfirmation].
-	ErrNotConfirmed = errors.New("rekey: contract drops the old columns for good, and must be confirmed")
+	// ErrNotConfirmed means that [Contract], or the [Abort] of a finished public ID,
+	// was called without [WithConfirmation].
+	ErrNotConfirmed = errors.New("rekey: not confirmed")
 )
 
 // RefusedError lists every reason why a phase was not carried out.

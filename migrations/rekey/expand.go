@@ -39,7 +39,7 @@ func (s *session) changeFor(ctx context.Context, to Target) (*record, []string, 
 	if err := to.check(); err != nil {
 		return nil, nil, err
 	}
-	r, err := s.load(ctx)
+	r, err := s.loadCurrent(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -154,7 +154,7 @@ func WithPause(pause time.Duration) Option {
 }
 
 // WithConfirmation lets [Contract] drop the old columns, and [Abort] drop a
-// public ID that an earlier Abort went back to.
+// finished public ID.
 func WithConfirmation() Option {
 	return option.Only[Option]("WithConfirmation", []string{"Contract", "Abort"}, func(s *settings) error {
 		s.confirmed = true

@@ -171,7 +171,7 @@ func TestWhatThePlanWarnsOf(t *testing.T) {
 	d.expand("parent", rekey.UUIDv7)
 	d.fails("EXECUTE star", "0A000")
 	d.exec("SELECT name FROM parent GROUP BY id")
-	d.want("UPDATE child SET parent_id = 2, parent_id_uuid = NULL WHERE id = 2 RETURNING parent_id", "NULL")
+	d.fails("UPDATE child SET parent_id = 2, parent_id_uuid = NULL WHERE id = 2", "23514")
 	d.swap("parent")
 	d.fails("SELECT name FROM parent GROUP BY id", "42803")
 	d.exec("SELECT name FROM parent GROUP BY id, id_uuid")

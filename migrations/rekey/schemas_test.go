@@ -191,7 +191,11 @@ func TestTextKeys(t *testing.T) {
 			d.swap("parent")
 			d.contract("parent", rekey.WithOldNames(), rekey.WithMapping())
 			d.want("SELECT old_key, id FROM parent_key_map JOIN parent ON id = new_key ORDER BY id", c.second+" "+otherBits+"\n"+c.first+" "+ulidBits)
-			d.exec("INSERT INTO parent DEFAULT VALUES")
+			if strings.Contains(name, "ULID") {
+				d.exec("INSERT INTO parent DEFAULT VALUES")
+			} else { // The default is still the first row's key.
+				d.fails("INSERT INTO parent DEFAULT VALUES", "23505")
+			}
 			d.fails("UPDATE parent SET up = id", "23514")
 		})
 	}
@@ -201,7 +205,7 @@ func TestPublicID(t *testing.T) {
 	d := newDB(t, family+"CREATE VIEW names AS SELECT id, name FROM parent")
 	original := d.dump()
 	d.expand("parent", rekey.ULID, rekey.WithPublicID())
-	d.abort("parent")
+	d.ok(rekey.Abort(t.Context(), d.config, "parent", rekey.WithConfirmation()))
 	d.same("the schema", d.dump(), original)
 
 	d.expand("parent", rekey.ULID, rekey.WithPublicID())

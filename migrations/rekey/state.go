@@ -111,16 +111,16 @@ func (s *session) load(ctx context.Context) (*record, error) {
 	case err != nil:
 		return nil, err
 	case len(found) == 0:
-		return &record{phase: NotStarted}, nil
+		return s.notStarted(ctx)
 	case !found[0].Trusted || !found[0].Usable:
-		return nil, fmt.Errorf("rekey: the state table %s belongs to another role; run as the owner of both it and %s, or hand it over with ALTER TABLE ... OWNER TO", state, s.root)
+		return nil, fmt.Errorf("rekey: the state table %s belongs to another role; run as the owner of both it and %s, hand it over with ALTER TABLE ... OWNER TO, or drop it if every change in it is contracted", state, s.root)
 	}
 	records, err := s.readRecords(ctx, state, "table_name = "+sqltext.Literal(s.root.Name))
 	if err != nil {
 		return nil, err
 	}
 	if len(records) == 0 {
-		return &record{phase: NotStarted}, nil
+		return s.notStarted(ctx)
 	}
 	if was := records[0].change.Root; was != s.root {
 		return nil, fmt.Errorf("rekey: the change was recorded for %s; give the schema its old name back", was)

@@ -33,7 +33,7 @@ type Column struct {
 func Status(ctx context.Context, config *pgx.ConnConfig, table string) (*State, error) {
 	var state *State
 	err := withSession(ctx, config, "Status", table, nil, func(s *session) error {
-		r, err := s.load(ctx)
+		r, err := s.loadCurrent(ctx)
 		if err != nil {
 			return err
 		}

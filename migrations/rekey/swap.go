@@ -32,7 +32,11 @@ func withRecord(ctx context.Context, config *pgx.ConnConfig, call, table string,
 		if err := s.exclude(ctx, s.root); err != nil {
 			return err
 		}
-		r, err := s.load(ctx)
+		load := s.loadCurrent
+		if call == "Abort" {
+			load = s.load
+		}
+		r, err := load(ctx)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,8 @@ package rekey
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
@@ -12,6 +14,7 @@ import (
 const (
 	lateRole = "late"
 	mapRole  = "map"
+	bothRole = "both" // sorts before keyRole and linkRole, so it sees what the writer set
 
 	// backfillSetting keeps our triggers out of the backfill, where their lock on
 	// the parent could deadlock with a cascading delete.
@@ -38,12 +41,18 @@ func (c *change) dropTriggers() []string {
 	}
 	for _, g := range c.groups() {
 		drop(g.role, g.table.Name)
+		if c.follows(g) {
+			for _, col := range g.columns {
+				sql = append(sql, fmt.Sprintf("DROP TRIGGER IF EXISTS %s ON %s", c.bothTrigger(g.table, col), g.table.Name))
+			}
+			sql = append(sql, "DROP FUNCTION IF EXISTS "+c.function(bothRole+g.role, g.table.Name))
+		}
 		if len(c.lateColumns(g)) > 0 {
 			drop(lateRole, c.Root)
 		}
 	}
 	for _, gone := range c.Gone {
-		sql = append(sql, "DROP FUNCTION IF EXISTS "+c.function(linkRole, gone))
+		sql = append(sql, fmt.Sprintf("DROP FUNCTION IF EXISTS %s, %s", c.function(linkRole, gone), c.function(bothRole+linkRole, gone)))
 	}
 	if c.Mapping != "" {
 		drop(mapRole, c.Root)
@@ -68,14 +77,17 @@ func (c *change) syncTriggers(g group) []string {
 	var body strings.Builder
 	body.WriteString("DECLARE\n  wanted " + c.newType() + ";\nBEGIN\n")
 	for _, col := range g.columns {
-		if g.role == keyRole && c.generates() {
-			body.WriteString(c.fill(g.table, col, keySync))
-		} else {
+		if c.follows(g) {
 			body.WriteString(c.fill(g.table, col, c.linkSync(g, col)))
+		} else {
+			body.WriteString(c.fill(g.table, col, keySync))
 		}
 	}
 	body.WriteString("  RETURN NEW;\nEND")
 	sql := c.createTrigger(g.role, g.table.Name, "BEFORE INSERT OR UPDATE", notBackfill, body.String())
+	if c.follows(g) {
+		sql = append(sql, c.bothTriggers(g)...)
+	}
 
 	var halves []string
 	var blocks string
@@ -87,6 +99,37 @@ func (c *change) syncTriggers(g group) []string {
 		sql = append(sql, c.createTrigger(lateRole, c.Root, "AFTER INSERT OR UPDATE", strings.Join(halves, " OR "), "BEGIN\n"+blocks+"  RETURN NULL;\nEND")...)
 	}
 	return sql
+}
+
+// follows reports whether the group's columns may be updated, each following the other.
+func (c *change) follows(g group) bool { return g.role != keyRole || !c.generates() }
+
+// bothTriggers refuse an UPDATE that sets the old column to what it is, and the new
+// one to something else. That is how a model with both columns is saved after it
+// has moved its row, and linkSync would move the row back. Only a trigger's column
+// list can tell a column that was set from one that was left alone.
+func (c *change) bothTriggers(g group) []string {
+	on, function := g.table.Name, c.function(bothRole+g.role, g.table.Name)
+	sql := c.createFunction(function, "()", "trigger",
+		"BEGIN\n  RAISE check_violation USING MESSAGE = TG_ARGV[0], SCHEMA = TG_TABLE_SCHEMA, TABLE = TG_TABLE_NAME;\nEND")
+	for _, col := range g.columns {
+		name := c.bothTrigger(g.table, col)
+		when := c.fill(g.table, col, "OF {old} ON {table} FOR EACH ROW WHEN (NEW.{old} IS NOT DISTINCT FROM OLD.{old}"+
+			" AND NEW.{new} IS DISTINCT FROM OLD.{new} AND (OLD.{old} IS NULL) = (OLD.{new} IS NULL))")
+		sql = append(sql,
+			fmt.Sprintf("CREATE TRIGGER %s BEFORE UPDATE %s EXECUTE FUNCTION %s(%s)", name, when, function, sqltext.Literal(disagreement(g.table, col))),
+			fmt.Sprintf("ALTER TABLE %s ENABLE ALWAYS TRIGGER %s", on, name))
+	}
+	return sql
+}
+
+func (c *change) bothTrigger(t *table, col *column) string {
+	place := strconv.Itoa(slices.Index(t.Columns, col) + 1) // its name could be too long for the tilde
+	return sqltext.Ident("~" + c.helper(bothRole, t.Name, place))
+}
+
+func disagreement(t *table, col *column) string {
+	return fmt.Sprintf("%s and %s of %s name different rows; write only one of them", sqltext.Ident(col.Old), sqltext.Ident(col.New), t.Name)
 }
 
 // fill puts names into a template, in one pass so that a name is never read as a placeholder.
@@ -103,7 +146,7 @@ func (c *change) fill(t *table, col *column, template string) string {
 		"{converted}", c.converted("NEW."+old), "{format}", c.function(formatRole, c.Root),
 		"{no parent}", raise("foreign_key_violation", "insert or update on table %q violates foreign key constraint %q", t.Name.Name, col.ForeignKey)+
 			", CONSTRAINT = "+sqltext.Literal(col.ForeignKey),
-		"{disagree}", raise("check_violation", "%s and %s of %s name different rows; write only one of them", old, renamed, t.Name),
+		"{disagree}", raise("check_violation", "%s", disagreement(t, col)),
 		"{key updated}", raise("feature_not_supported", "the key of %s cannot be updated while it is being changed", t.Name),
 		"{respelled}", raise("feature_not_supported", "the spelling of a key of %s cannot be updated while the key is being changed", t.Name),
 		"{stale}", raise("serialization_failure", "this transaction is older than the new key of %s; try it again", c.Root),

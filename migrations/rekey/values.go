@@ -52,6 +52,15 @@ func (c *change) freshID() string {
 	return "gen_random_uuid()"
 }
 
+// keyDefault is the default that contract gives a uuid key. UUID text keeps its own,
+// which decides the version. No cast reads a ULID, and a sequence goes with its column.
+func (c *change) keyDefault(key *column) string {
+	if c.Text != nil && !c.Text.ULID && key.Sequence == nil {
+		return "(" + key.Default + ")::uuid"
+	}
+	return c.freshID()
+}
+
 // newID makes the ID of a row, which is named by its alias. A row that is being
 // inserted and has no time gets the present; an older one the start of the change.
 func (c *change) newID(row string, inserted bool) string {
