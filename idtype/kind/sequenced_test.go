@@ -3,6 +3,7 @@ package kind_test
 import (
 	"context"
 	"errors"
+	"sync"
 	"testing"
 	"time"
 
@@ -88,4 +89,46 @@ func TestWorkerGeneratorsAreConcurrent(t *testing.T) {
 		region, _ := b.Field("region")
 		return a.String() < b.String() && b.Worker() == 0xabcde && region == 0xab && kind.UUIDv8(b).Version() == 8
 	})
+}
+
+// twoATick has two IDs in each tenth of a second.
+type twoATick struct{}
+
+func (twoATick) Layout() kind.Layout {
+	l := fields(kind.Field{Role: kind.Time, Bits: 44}, kind.Field{Role: kind.Worker, Bits: 1}, kind.Field{Role: kind.Sequence, Bits: 1})
+	l.Bits, l.Tick = 46, 100*time.Millisecond
+	return l
+}
+
+// The last callers wait for longer than a stopped clock is waited for.
+func TestLosingEveryTickToOthersIsNoStoppedClock(t *testing.T) {
+	t.Parallel()
+	g := must(kind.NewWorkerGenerator[kind.Snowflake[twoATick]](1))
+	var callers sync.WaitGroup
+	for range 50 {
+		callers.Go(func() {
+			if _, err := g.Next(t.Context()); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestPausedCallerIsNoStoppedClock(t *testing.T) {
+	t.Parallel()
+	reads := 0
+	g := must(kind.NewWorkerGenerator[twitter](1, kind.WithClock(func() time.Time {
+		switch reads++; reads {
+		case 2:
+			return noon.Add(-time.Millisecond)
+		case 3:
+			time.Sleep(2100 * time.Millisecond) // the process is paused just after this reading
+			return noon.Add(-time.Millisecond)
+		}
+		return noon
+	})))
+	if first, second := next(t, g), next(t, g); second != first+1 {
+		t.Errorf("%v after %v", second, first)
+	}
 }

@@ -66,7 +66,14 @@ func (c *clock) read(elapsed time.Duration) (uint64, error) {
 }
 
 // waiter paces one call that needs the clock to pass a tick.
-type waiter struct{ began time.Time }
+type waiter struct {
+	began time.Time
+
+	// The call has waited to pass the tick last from one of these times to the
+	// other, which count from began.
+	last        uint64
+	from, until time.Duration
+}
 
 // pause lets a little time pass, or says why waiting for the clock to go from
 // tick now to beyond tick last is no use.
@@ -75,13 +82,20 @@ func (w *waiter) pause(ctx context.Context, c *clock, now, last uint64) error {
 		w.began = time.Now()
 	}
 	behind, waited := c.spec.TimeAt(last).Sub(c.spec.TimeAt(now)), time.Since(w.began)
+	if last != w.last { // the clock moved, and other calls used the new tick up
+		w.last, w.from, w.until = last, waited, waited
+	}
+	// Only the time before the clock was read counts against it. The process may
+	// have been paused since.
+	stood := w.until - w.from
+	w.until = waited
 	switch {
 	case ctx.Err() != nil:
 		return fmt.Errorf("kind: waiting for the next %s tick: %w", c.spec.Name, ctx.Err())
 	case behind > c.maxWait:
 		return fmt.Errorf("kind: %w by %v, and the %s generator waits at most %v", ErrClock, behind, c.spec.Name, c.maxWait)
-	case waited-c.spec.Tick > max(c.maxWait, DefaultMaxWait):
-		return fmt.Errorf("kind: %w still, after the %s generator waited %v", ErrClock, c.spec.Name, waited.Round(time.Millisecond))
+	case stood-c.spec.Tick > max(c.maxWait, DefaultMaxWait):
+		return fmt.Errorf("kind: %w still, after the %s generator waited %v", ErrClock, c.spec.Name, stood.Round(time.Millisecond))
 	case waited < time.Millisecond:
 		runtime.Gosched() // a sleep lasts a millisecond or more, and would skip a tick
 	default:
