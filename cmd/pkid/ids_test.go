@@ -188,6 +188,24 @@ func TestIDCommandsRefuseWithTheCause(t *testing.T) {
 	}
 }
 
+func TestRangeGuessesNoStorageThatTheDatabaseWouldNotCheck(t *testing.T) {
+	for _, c := range []struct{ args, stdout, stderr string }{
+		{"ulid --dialect mysql", "", "uuid (36 characters), bytes (16 bytes), text (26 characters), prefixed-text\n"},
+		{"uuidv7 --dialect sqlite", "", "need --storage"},
+		{"objectid --dialect sqlite", "", "rows: bytes (12 bytes), text (24 characters), prefixed-text\n"},
+		{"custom --layout time:42,random:18 --dialect mysql", "", "prefixed-text, bigint\n"},
+		{"uuidv4 --dialect mysql", "", "hold no time"},
+		{"ulid --dialect mysql --storage bytes", "WHERE `id` < X'016f5e66e80000000000000000000000'\n", ""},
+		{"discord --dialect mysql", "WHERE `id` < 661720242585600000\n", ""},
+		{"objectid", `WHERE "id" < '\x5e0be1000000000000000000'::bytea` + "\n", ""},
+	} {
+		got := runIDCommand(t, "", strings.Fields("range --to 2020-01-01 "+c.args)...)
+		if got.stdout != c.stdout || !strings.Contains(got.stderr, c.stderr) || (got.status == 0) != (c.stderr == "") {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
 func TestIDCommandsPrintJSON(t *testing.T) {
 	for args, want := range map[string]string{
 		"new v3 --namespace DNS --name www.example.com": `{"id":"5df41881-3aed-3515-88a7-2f4a814cf09e","kind":"uuidv3"}`,

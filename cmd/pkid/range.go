@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,9 @@ including, --to. It uses the key's own index.
 A time is 2024-01-31, 2024-01-31T09:30:00+01:00, Unix seconds or milliseconds,
 "now" or "7d ago". Without an offset it is UTC.
 
+On PostgreSQL, --storage defaults to the most compact. On MySQL, MariaDB and SQLite
+it is required for all but integer kinds, which default to bigint.
+
 ` + idLayoutHelp,
 		Example: `  pkid range ulid --from 2024-01-01 --to 2024-02-01
   pkid range uuidv7 --from "24h ago" --table orders --column order_id
@@ -52,7 +56,7 @@ A time is 2024-01-31, 2024-01-31T09:30:00+01:00, Unix seconds or milliseconds,
 	addTextFlag(cmd, &f.column, "column", "id", "the key's column, spelt as the database has it")
 	addTextFlag(cmd, &f.table, "table", "", "a table or alias to put before the column")
 	addTextFlag(cmd, &f.prefix, "prefix", "", "the entity's prefix, for --storage prefixed-text")
-	addKeyStorageFlag(cmd, &f.storage)
+	addEnumFlag(cmd, &f.storage, "storage", "", "the column's storage", catalog.Storages(), catalog.StorageNamed)
 	addSQLDialectFlag(cmd, &f.dialect)
 	f.layout, f.json = addIDLayoutFlags(cmd), addJSONFlag(cmd)
 	return cmd
@@ -78,6 +82,11 @@ func (f *idRangeFlags) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
+	// PostgreSQL refuses a literal of another type. The others compare it, and select the wrong rows.
+	if f.storage == 0 && f.dialect != column.Postgres && !k.Integer() {
+		return fmt.Errorf("on %s, %s IDs need --storage, since bounds of another storage select the wrong rows: %s",
+			f.dialect, k.Name, storageChoices(k))
+	}
 	if k.Layout != "" && f.layout.IsZero() && k.Layout != catalog.Normalize(name) {
 		r.Notes = append(r.Notes, "assumed the "+k.Layout+" layout; --layout and --epoch change that")
 	}
@@ -92,4 +101,23 @@ func (f *idRangeFlags) run(cmd *cobra.Command, name string) error {
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), r.Where)
 	return err
+}
+
+// storageChoices lists the storages that fit k, with what each puts in the column.
+func storageChoices(k *catalog.Kind) string {
+	var choices []string
+	for _, name := range catalog.Storages() {
+		t, err := k.Type(catalog.StorageNamed(name), "")
+		if err != nil {
+			continue
+		}
+		switch t.Storage {
+		case idinfo.UUID, idinfo.Text:
+			name += fmt.Sprintf(" (%d characters)", t.StoredLen())
+		case idinfo.Bytes:
+			name += fmt.Sprintf(" (%d bytes)", t.StoredLen())
+		}
+		choices = append(choices, name)
+	}
+	return strings.Join(choices, ", ")
 }
