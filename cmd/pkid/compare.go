@@ -65,6 +65,7 @@ type kindRow struct {
 	RandomBits  int      `json:"random_bits"`
 	Odds        float64  `json:"collision_odds"`
 	Reveals     []string `json:"reveals"`
+	Warnings    []string `json:"warnings,omitempty"`
 
 	label string
 }
@@ -99,7 +100,7 @@ func compareKinds(names []string, layout catalog.Layout, load odds.Load) ([]kind
 		}
 		rows[i] = kindRow{
 			Kind: k.Name, Layout: k.Layout, label: k.Label(), Bytes: k.Size, TextLength: k.Characters(), Order: k.Order(),
-			RandomBits: k.RandomBits(), Odds: estimate.Probability, Reveals: k.Reveals(),
+			RandomBits: k.RandomBits(), Odds: estimate.Probability, Reveals: k.Reveals(), Warnings: estimate.Warnings,
 		}
 		if k.BitsOf(format.Time) > 0 {
 			rows[i].Precision, rows[i].LastInstant = k.Tick.String(), quantity.FormatInstant(k.TimeAt(k.LastTick()))
@@ -131,5 +132,10 @@ func printKindRows(w io.Writer, rows []kindRow, load odds.Load) error {
 		fmt.Fprint(table, ", from the worst number of processes")
 	}
 	fmt.Fprintln(table, ".\nThey take counters to have one issuer, and running generators never to share a worker number.")
+	for _, r := range rows {
+		for _, warning := range r.Warnings {
+			fmt.Fprintf(table, "Warning for %s: %s.\n", r.label, warning)
+		}
+	}
 	return table.Flush()
 }

@@ -140,7 +140,7 @@ func addIDLoadFlags(cmd *cobra.Command) *idLoadFlags {
 	var f idLoadFlags
 	addKeyRateFlag(cmd, &f.rate)
 	parsedFlag[float64]{
-		name: "lifetime", typ: "duration", text: "10y", usage: "for how long IDs are made, such as 90d", parse: quantity.Seconds,
+		name: "lifetime", typ: "duration", text: "10y", usage: "for how long from now IDs are made, such as 90d", parse: quantity.Seconds,
 	}.addTo(cmd, &f.seconds)
 	parsedFlag[float64]{
 		name: "count", short: "n", typ: "number", usage: "IDs in the whole lifetime, in place of --rate", parse: quantity.Count,
@@ -151,7 +151,7 @@ func addIDLoadFlags(cmd *cobra.Command) *idLoadFlags {
 }
 
 func (f *idLoadFlags) load(cmd *cobra.Command) odds.Load {
-	load := odds.Load{Count: f.rate * f.seconds, Seconds: f.seconds, Processes: float64(f.processes)}
+	load := odds.Load{Count: f.rate * f.seconds, Seconds: f.seconds, Start: time.Now(), Processes: float64(f.processes)}
 	if cmd.Flags().Changed("count") {
 		load.Count = f.count
 	}

@@ -206,6 +206,16 @@ func TestRangeGuessesNoStorageThatTheDatabaseWouldNotCheck(t *testing.T) {
 	}
 }
 
+func TestOddsNameTheLastInstantThatALifetimePasses(t *testing.T) {
+	for _, command := range []string{"collide", "compare"} {
+		// The layout spans 69.7 years, of which fewer than 60 are left.
+		got := runIDCommand(t, "", command, "snowflake", "--lifetime", "60y")
+		if !strings.Contains(got.stdout, "last instant, 2080-07-10T") {
+			t.Errorf("%s: %+v", command, got)
+		}
+	}
+}
+
 func TestIDCommandsPrintJSON(t *testing.T) {
 	for args, want := range map[string]string{
 		"new v3 --namespace DNS --name www.example.com": `{"id":"5df41881-3aed-3515-88a7-2f4a814cf09e","kind":"uuidv3"}`,

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pkid-go/pkid/internal/catalog"
 	"github.com/pkid-go/pkid/internal/generate"
@@ -146,5 +147,29 @@ func TestCutsAndGuarantees(t *testing.T) {
 		if e.RandomBits != c.bits || Format(e.Probability) != c.odds || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 			t.Errorf("%+v: got %+v", c, e)
 		}
+	}
+}
+
+func TestOddsStopAtTheLastInstant(t *testing.T) {
+	const fields = "time:20,random:40" // 1048.576 seconds from 1970
+	for _, c := range []struct {
+		start, asked, counted float64
+		warning               string
+	}{
+		{0, 1000, 1000, ""},
+		{-5000, 1e6, 1048.576, "after the format's last instant, 1970-01-01T00:17:28.575Z"},
+		{1000, 1000, 48.576, "after the format's last instant"},
+		{2000, 1000, 1000, "has passed"},
+		{2000, 1e6, 1048.576, "has passed"},
+	} {
+		got := estimate(t, "custom", fields, generate.Unordered, 0, Load{Count: 1000 * c.asked, Seconds: c.asked, Start: time.Unix(int64(c.start), 0)})
+		want, warnings := probability(1000*c.counted*fresh(1, pow2(40))), strings.Join(got.Warnings, "\n")
+		if math.Abs(got.Probability/want-1) > 1e-9 || !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
+			t.Errorf("%+v: got %+v, want odds of %v", c, got, want)
+		}
+	}
+	// The first eight characters of a UUIDv1 come round every seven minutes.
+	if got := estimate(t, "uuidv1", "", generate.RandomStep, 8, Load{Count: pow2(33), Seconds: 1e6}); got.PerTick != 2 {
+		t.Errorf("a cut UUIDv1 has %v IDs a tick, want 2", got.PerTick)
 	}
 }

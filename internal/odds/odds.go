@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"time"
 
 	"github.com/pkid-go/pkid/internal/format"
 	"github.com/pkid-go/pkid/internal/generate"
@@ -21,6 +22,9 @@ const MaxBits = 512
 type Load struct {
 	Count   float64
 	Seconds float64
+	// Start is when the first ID is made. One outside a format's time, as the zero Time
+	// is, stands for its epoch.
+	Start time.Time
 	// Processes is 0 if unknown. The odds are then those of the worst number.
 	Processes float64
 }
@@ -66,8 +70,9 @@ func ForFormat(spec *format.Spec, order generate.Order, length int, load Load) (
 	if spec.Counter {
 		return Estimate{Notes: []string{"one database hands out every number, and none twice; two databases would give the same numbers"}}, nil
 	}
+	load, ending := load.within(spec)
 	m := newModel(spec, order, kept, load)
-	e := Estimate{RandomBits: m.randomBits, Notes: m.notes(), Warnings: m.warnings()}
+	e := Estimate{RandomBits: m.randomBits, Notes: m.notes(), Warnings: append(ending, m.warnings()...)}
 	if spec.BitsOf(format.Instance) == 0 {
 		e.EvenOddsAt = evenOdds(m.randomBits)
 	}
@@ -78,6 +83,26 @@ func ForFormat(spec *format.Spec, order generate.Order, length int, load Load) (
 	e.Probability = probability(hazard)
 	e.AtMost = atMost && e.Probability > 0
 	return e, nil
+}
+
+// within returns the part of the load before the format's time runs out, where its
+// generators fail rather than start again.
+func (l Load) within(spec *format.Spec) (_ Load, warnings []string) {
+	if spec.BitsOf(format.Time) == 0 {
+		return l, nil
+	}
+	span := pow2(spec.BitsOf(format.Time)) * spec.Tick.Seconds()
+	left := span - max(0, float64(l.Start.Unix()-spec.Epoch.Unix()))
+	if left >= l.Seconds {
+		return l, nil
+	}
+	text := "no ID can be made after the format's last instant, %s, so the odds are for the %s IDs of the %s until then"
+	if left <= 0 {
+		left, text = min(span, l.Seconds), "the format's last instant, %s, has passed, so the odds are for the %s IDs of %s from its epoch"
+	}
+	l.Count, l.Seconds = l.Count*left/l.Seconds, left
+	last := quantity.FormatInstant(spec.TimeAt(spec.LastTick()))
+	return l, []string{fmt.Sprintf(text, last, quantity.FormatCount(l.Count), quantity.FormatSeconds(left))}
 }
 
 func evenOdds(randomBits int) float64 {
