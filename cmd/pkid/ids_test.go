@@ -216,6 +216,18 @@ func TestOddsNameTheLastInstantThatALifetimePasses(t *testing.T) {
 	}
 }
 
+func TestRangeSaysHowItReadANumber(t *testing.T) {
+	for args, want := range map[string]string{
+		"--from 1704061200 --to 2024-02-01": "pkid: note: read --from 1704061200 as 2023-12-31T22:20:00Z\n", // no hour of the year 1704
+		"--to 2401011200":                   "pkid: note: read --to 2401011200 as 2046-01-31T11:33:20Z\n",
+		"--from 2024-01-01":                 "",
+	} {
+		if got := runIDCommand(t, "", strings.Fields("range ulid "+args)...); got.status != 0 || got.stderr != want {
+			t.Errorf("%s: %+v", args, got)
+		}
+	}
+}
+
 func TestIDCommandsPrintJSON(t *testing.T) {
 	for args, want := range map[string]string{
 		"new v3 --namespace DNS --name www.example.com": `{"id":"5df41881-3aed-3515-88a7-2f4a814cf09e","kind":"uuidv3"}`,

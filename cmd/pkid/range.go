@@ -87,6 +87,14 @@ func (f *idRangeFlags) run(cmd *cobra.Command, name string) error {
 		return fmt.Errorf("on %s, %s IDs need --storage, since bounds of another storage select the wrong rows: %s",
 			f.dialect, k.Name, storageChoices(k))
 	}
+	for _, bound := range []struct {
+		flag string
+		at   *time.Time
+	}{{"from", f.span.From}, {"to", f.span.To}} {
+		if text := cmd.Flag(bound.flag).Value.String(); bound.at != nil && strings.Trim(text, "0123456789 ") == "" {
+			r.Notes = append(r.Notes, fmt.Sprintf("read --%s %s as %s", bound.flag, text, quantity.FormatInstant(*bound.at)))
+		}
+	}
 	if k.Layout != "" && f.layout.IsZero() && k.Layout != catalog.Normalize(name) {
 		r.Notes = append(r.Notes, "assumed the "+k.Layout+" layout; --layout and --epoch change that")
 	}

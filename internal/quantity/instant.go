@@ -24,6 +24,9 @@ func Instant(text string, now time.Time) (time.Time, error) {
 		return now.Add(-time.Duration(seconds * 1e9)).UTC(), err
 	}
 	if n, err := strconv.ParseUint(text, 10, 63); err == nil {
+		if isCompactDate(text) {
+			return time.Time{}, errors.New("it could be a date or a Unix time; write it as 2024-01-31T09:30")
+		}
 		// From 1973 to 2286 the number of digits tells seconds from milliseconds.
 		switch digits := len(text); {
 		case n == 0 || digits == 9 || digits == 10:
@@ -47,6 +50,16 @@ func Instant(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	return time.Time{}, errors.New(`want 2024-01-31, 2024-01-31T09:30:00Z, Unix seconds or milliseconds, "now" or "7d ago"`)
+}
+
+// isCompactDate reports whether digits spell a likely date with an hour, and perhaps a minute.
+func isCompactDate(digits string) bool {
+	for _, layout := range []string{"2006010215", "200601021504"} {
+		if t, err := time.Parse(layout, digits); err == nil && len(digits) == len(layout) && t.Year() >= 1970 && t.Year() < 2100 {
+			return true
+		}
+	}
+	return false
 }
 
 // FormatInstant writes t as RFC 3339 in UTC. Unlike time.Time's MarshalJSON, it

@@ -45,7 +45,7 @@ func TestInstant(t *testing.T) {
 			t.Errorf("Instant(%q) = %v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "01/02/2024", "20240101", "2024-02-30", "2024-01-01 00:00 CET", "1704067200000000", "ago", "999y ago", "6M ago"} {
+	for _, text := range []string{"", "01/02/2024", "20240101", "2024010112", "202401011200", "2024-02-30", "2024-01-01 00:00 CET", "1704067200000000", "ago", "999y ago", "6M ago"} {
 		if got, err := Instant(text, now); err == nil {
 			t.Errorf("Instant(%q) = %v; want an error", text, got)
 		}
