@@ -20,15 +20,15 @@ or invent bits is refused. Between uuidv1 and uuidv6 the time is reordered.
 ` + idInputHelp,
 		Example: `  pkid convert --to uuid 01FZG96YPZK4SANAG1ZM5T2K9Z
   pkid convert --to typeid --prefix user 017f22e2-79b0-7cc3-98c4-dc0c0c07398f
-  pkid convert --from base64 --to objectid UH8fd7z4bNeZQ5AR
+  pkid convert --kind base64 --to objectid UH8fd7z4bNeZQ5AR
   pkid convert --to ulid < uuids.txt > ulids.txt`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	options := detect.Options{Flag: "--from"}
+	var options detect.Options
 	var to, prefix string
 	targets := strings.Join(detect.Targets(), ", ")
 	addTextFlag(cmd, &to, "to", "", "the spelling to write: "+targets, detect.Targets()...)
-	addTextFlag(cmd, &options.As, "from", "", "what the IDs are, in place of detection: a kind, uuid, hex or base64", detect.Choices()...)
+	addInputKindFlag(cmd, &options.As)
 	addTextFlag(cmd, &prefix, "prefix", "", "the prefix to write; without it, only a TypeID keeps the input's")
 	layout, asJSON := addIDLayoutFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -53,7 +53,7 @@ or invent bits is refused. Between uuidv1 and uuidv6 the time is reordered.
 			}
 			if !said[r.Spelling] {
 				said[r.Spelling] = true
-				cmd.PrintErrf("pkid: assumed: %s (--from says what the IDs are)\n", r.Spelling)
+				cmd.PrintErrf("pkid: assumed: %s (--kind says what the IDs are)\n", r.Spelling)
 			}
 			if text = append(converted, '\n'); *asJSON {
 				return printJSON(out, convertedID{place, string(converted), r.Kind.Name, target.Name(), r.Spelling})

@@ -29,6 +29,10 @@ lists work: blank lines, CRLF, a byte-order mark, and spaces, quotes or a comma
 around each ID. A bad line is reported with its number and cause, the rest goes
 on, and the exit status is 1.`
 
+func addInputKindFlag(cmd *cobra.Command, dest *string) {
+	addTextFlag(cmd, dest, "kind", "", "what the IDs are, in place of detection: a kind, uuid, hex or base64", detect.Choices()...)
+}
+
 // streamIDs gives write a buffered standard output, and words the ways to stop early.
 func streamIDs(cmd *cobra.Command, write func(*lines.Writer) error) error {
 	out := lines.NewWriter(cmd.Context(), cmd.OutOrStdout())

@@ -166,6 +166,7 @@ func TestIDCommandsRefuseWithTheCause(t *testing.T) {
 		"new snowflake --worker 1 --epoch 2999-01-01": "before the first",
 		"inspect --kind nanoid 1":                     "unknown kind",
 		"inspect ids_test.go":                         "is a file",
+		"convert --kind nanoid --to hex 1":            "--kind: unknown kind",
 		"convert 1":                                   "--to is required",
 		"range ulid --from 2024 --storage bigint":     "cannot be stored as bigint",
 		"range ulid --from 2024 --dialect oracle":     "want one of postgres",

@@ -25,9 +25,9 @@ says what was assumed; --kind and --layout change that.
   pkid inspect --json < ids.txt`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	options := detect.Options{Flag: "--kind"}
+	var options detect.Options
 	var storage idinfo.Storage
-	addTextFlag(cmd, &options.As, "kind", "", "what the IDs are, in place of detection: a kind, uuid, hex or base64", detect.Choices()...)
+	addInputKindFlag(cmd, &options.As)
 	addKeyStorageFlag(cmd, &storage)
 	layout, asJSON := addIDLayoutFlags(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

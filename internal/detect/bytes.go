@@ -71,7 +71,7 @@ func (d *Detector) fromBytes(text string, raw []byte, spelling string) (Reading,
 	}
 	r := Reading{Kind: k, Bits: b, Spelling: spelling}
 	if k == d.uuid && d.forced == nil {
-		r.Assumed = "a UUID; " + d.flag + " ulid reads the same 16 bytes as a ULID"
+		r.Assumed = "a UUID; --kind ulid reads the same 16 bytes as a ULID"
 	}
 	return d.settle(r), nil
 }

@@ -32,15 +32,12 @@ type Reading struct {
 type Options struct {
 	// As is a kind's name, "uuid", "hex" or "base64". If empty, the text decides.
 	As string
-	// Flag is the flag that sets As, for messages.
-	Flag string
 	// Layout is how to read the IDs whose text fits it.
 	Layout catalog.Layout
 }
 
 // Detector reads IDs.
 type Detector struct {
-	flag     string
 	encoding string        // hex or base64, if the text is known to be so
 	forced   *catalog.Kind // the kind of every ID, if known
 	own      *catalog.Kind // the kind that Options.Layout makes, if any
@@ -56,10 +53,10 @@ func Choices() []string { return append(catalog.Names(nil), "custom", uuidName, 
 // New returns a Detector.
 func New(o Options) (*Detector, error) {
 	d := &Detector{
-		flag: o.Flag, uuid: catalog.AnyUUID(),
+		uuid:   catalog.AnyUUID(),
 		serial: catalog.Named("serial"), snowflake: catalog.Named("snowflake"), ulid: catalog.Named("ulid"), typeID: catalog.Named("typeid"),
-		assumeSerial:       "a serial, being too small for a Snowflake; " + o.Flag + " snowflake reads it as one",
-		assumeULID:         "a ULID; in lower case it may be a TypeID without a prefix, which " + o.Flag + " typeid reads",
+		assumeSerial:       "a serial, being too small for a Snowflake; --kind snowflake reads it as one",
+		assumeULID:         "a ULID; in lower case it may be a TypeID without a prefix, which --kind typeid reads",
 		assumePrefixedULID: "a ULID with a prefix, since a TypeID has lower-case letters only",
 	}
 	d.assumeLayout = "a Snowflake of the " + d.snowflake.Layout + " layout; --layout and --epoch change that"
@@ -72,7 +69,7 @@ func New(o Options) (*Detector, error) {
 	case "", decimalName:
 	default:
 		if d.forced, err = catalog.Lookup(o.As, o.Layout); err != nil {
-			return nil, fmt.Errorf("%s: %w", o.Flag, err)
+			return nil, fmt.Errorf("--kind: %w", err)
 		}
 		if d.forced.Layout == as || !o.Layout.IsZero() {
 			d.own = d.forced
@@ -212,7 +209,7 @@ func (d *Detector) readTypeID(text string, from int) (Reading, error) {
 		r.Assumed = d.assumePrefixedULID
 		return r, nil
 	case err == nil:
-		return Reading{}, fmt.Errorf("%w; its time is unlikely for a ULID, but %s ulid reads it as one", plain(typeIDErr), d.flag)
+		return Reading{}, fmt.Errorf("%w; its time is unlikely for a ULID, but --kind ulid reads it as one", plain(typeIDErr))
 	case body != strings.ToLower(body):
 		return Reading{}, err
 	}

@@ -23,7 +23,7 @@ const (
 
 func detector(t testing.TB, as, fields string) *Detector {
 	t.Helper()
-	d, err := New(Options{As: as, Flag: "--kind", Layout: catalog.Layout{Fields: fields}})
+	d, err := New(Options{As: as, Layout: catalog.Layout{Fields: fields}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,15 +34,15 @@ func (d *Detector) cause(text string, from int) string {
 	case notFloat == nil && strings.Contains(text, "."):
 		return "it has a decimal point; a spreadsheet may have rounded it, so export the column as text"
 	case isHex && len(shortHex) == 8:
-		return "if it is 8 bytes in hex, give " + d.flag + " hex"
+		return "if it is 8 bytes in hex, give --kind hex"
 	case isBase64 && d.kindOfSize(len(raw)) != nil && mixedCase(text):
-		return "if it is base64, give " + d.flag + " base64"
+		return "if it is base64, give --kind base64"
 	case !strings.ContainsAny(text, "0123456789") && len(text) > from:
 		return "it looks like a title or a word"
 	case strings.ContainsAny(text, " \t,;|"):
 		return "it has a space or a separator inside; give one ID a line"
 	case isDigits(body) && len(body) <= longestNumber:
-		return "it is a number with a leading zero; if that is meant, give " + d.flag
+		return "it is a number with a leading zero; if that is meant, give --kind"
 	}
 	where := ""
 	if from > 0 {
