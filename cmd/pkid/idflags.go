@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -90,8 +91,11 @@ func addKeyStorageFlag(cmd *cobra.Command, dest *idinfo.Storage) {
 }
 
 func addSQLDialectFlag(cmd *cobra.Command, dest *column.Dialect) {
-	names := []string{string(column.Postgres), string(column.MySQL), string(column.SQLite)}
-	addEnumFlag(cmd, dest, "dialect", names[0], "the database", names, func(name string) column.Dialect { return column.Dialect(name) })
+	names := []string{string(column.Postgres), "postgresql", string(column.MySQL), "mariadb", string(column.SQLite)}
+	aliases := map[string]column.Dialect{"postgresql": column.Postgres, "mariadb": column.MySQL}
+	addEnumFlag(cmd, dest, "dialect", names[0], "the database", names, func(name string) column.Dialect {
+		return cmp.Or(aliases[name], column.Dialect(name))
+	})
 }
 
 func addTickOrderFlag(cmd *cobra.Command, dest *generate.Order) {

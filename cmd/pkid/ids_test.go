@@ -229,6 +229,17 @@ func TestRangeSaysHowItReadANumber(t *testing.T) {
 	}
 }
 
+func TestDialectsGoByTheDatabasesNames(t *testing.T) {
+	for _, command := range []string{"range ulid --storage bytes --from 2024-01-01", "choose --servers 2", "template table users --kind ulid"} {
+		for alias, name := range map[string]string{"MariaDB": "mysql", "PostgreSQL": "postgres"} {
+			got := runIDCommand(t, "", strings.Fields(command+" --dialect "+alias)...)
+			if want := runIDCommand(t, "", strings.Fields(command+" --dialect "+name)...); got.status != 0 || got != want {
+				t.Errorf("%s for %s: got %+v, want %+v", command, alias, got, want)
+			}
+		}
+	}
+}
+
 func TestIDCommandsPrintJSON(t *testing.T) {
 	for args, want := range map[string]string{
 		"new v3 --namespace DNS --name www.example.com": `{"id":"5df41881-3aed-3515-88a7-2f4a814cf09e","kind":"uuidv3"}`,
