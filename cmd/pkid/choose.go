@@ -23,7 +23,7 @@ func keyQuestions() []keyQuestion {
 		{"mongodb", "Is the database MongoDB?"},
 		{"sortable", "Must keys sort in the order they were made?"},
 		{"certain", "Must uniqueness be certain, not just very likely?"},
-		{"servers", "How many servers or processes make keys?"},
+		{"servers", "How many processes make keys at one time, on all servers together?"},
 		{"databases", "How many databases hold them?"},
 		{"hard-to-guess", "Must keys be hard to guess?"},
 		{"time-private", "Must the time of creation stay private?"},
@@ -63,7 +63,7 @@ exit status is 1.`,
 	flags.BoolVar(&f.needs.MongoDB, "mongodb", false, "the database is MongoDB")
 	flags.BoolVar(&f.needs.Sortable, "sortable", false, "keys must sort in the order they were made")
 	flags.BoolVar(&f.needs.Certain, "certain", false, "uniqueness must be certain, not just very likely")
-	addWholeFlag(cmd, &f.needs.Servers, "servers", "1", 1, "servers or processes that make keys")
+	addWholeFlag(cmd, &f.needs.Servers, "servers", "1", 1, "processes that make keys at one time, on all servers together, as collide's --processes")
 	addWholeFlag(cmd, &f.needs.Databases, "databases", "1", 1, "databases or shards that hold them")
 	flags.BoolVar(&f.needs.HardToGuess, "hard-to-guess", false, "one key must not lead to another")
 	flags.BoolVar(&f.needs.TimePrivate, "time-private", false, "a key must not show when it was made")
@@ -83,7 +83,8 @@ func (f *chooseFlags) run(cmd *cobra.Command) error {
 			open = append(open, q)
 		}
 	}
-	if f.ask || len(open) == len(keyQuestions()) {
+	asks := f.ask || len(open) == len(keyQuestions())
+	if asks {
 		if !f.ask && !readsTerminal(cmd) {
 			return errors.New("there is no terminal to ask on: give the needs as flags, such as --sortable --servers 20, or pipe answers to --ask (see 'pkid choose --help')")
 		}
@@ -95,10 +96,13 @@ func (f *chooseFlags) run(cmd *cobra.Command) error {
 	if conflict, ok := errors.AsType[*advisor.ConflictError](err); ok && *f.json {
 		return errors.Join(err, printJSON(cmd.OutOrStdout(), map[string]string{"conflict": conflict.Reason}))
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case *f.json:
+	}
+	if !asks && !cmd.Flags().Changed("servers") {
+		cmd.PrintErrln("pkid: note: assumed that one process makes every key; with more, the odds and the advice can differ, so give --servers")
+	}
+	if *f.json {
 		return printJSON(cmd.OutOrStdout(), advice)
 	}
 	return printKeyAdvice(cmd.OutOrStdout(), advice)

@@ -149,7 +149,7 @@ func addIDLoadFlags(cmd *cobra.Command) *idLoadFlags {
 	parsedFlag[float64]{
 		name: "count", short: "n", typ: "number", usage: "IDs in the whole lifetime, in place of --rate", parse: quantity.Count,
 	}.addTo(cmd, &f.count)
-	addWholeFlag(cmd, &f.processes, "processes", "", 1, "processes that make IDs (default the worst number)")
+	addWholeFlag(cmd, &f.processes, "processes", "", 1, "processes that make IDs at one time, on all servers together (default the worst number)")
 	cmd.MarkFlagsMutuallyExclusive("rate", "count")
 	return &f
 }

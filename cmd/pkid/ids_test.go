@@ -240,6 +240,15 @@ func TestDialectsGoByTheDatabasesNames(t *testing.T) {
 	}
 }
 
+func TestChooseSaysThatItAssumedOneProcess(t *testing.T) {
+	for args, assumed := range map[string]bool{"": true, "--json": true, "--servers 1": false, "--ask": false} {
+		got := runIDCommand(t, strings.Repeat("\n", 9), strings.Fields("choose --sortable --databases 4 "+args)...)
+		if got.status != 0 || strings.Contains(got.stderr, "assumed that one process") != assumed {
+			t.Errorf("%q: %+v", args, got)
+		}
+	}
+}
+
 func TestIDCommandsPrintJSON(t *testing.T) {
 	for args, want := range map[string]string{
 		"new v3 --namespace DNS --name www.example.com": `{"id":"5df41881-3aed-3515-88a7-2f4a814cf09e","kind":"uuidv3"}`,
