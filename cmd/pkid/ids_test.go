@@ -249,6 +249,15 @@ func TestChooseSaysThatItAssumedOneProcess(t *testing.T) {
 	}
 }
 
+func TestInspectReadsItsOwnLiterals(t *testing.T) {
+	for _, args := range []string{knownULID, knownULID + " --storage bytes", knownULID + " --storage text", "507f1f77bcf86cd799439011", "175928847299117063"} {
+		want := inspectedIDs(t, "", strings.Fields(args)...)[0]
+		if got := inspectedIDs(t, "", want.SQL)[0]; got.Hex != want.Hex {
+			t.Errorf("%s is read as %s, want %s", want.SQL, got.Hex, want.Hex)
+		}
+	}
+}
+
 func TestIDCommandsPrintJSON(t *testing.T) {
 	for args, want := range map[string]string{
 		"new v3 --namespace DNS --name www.example.com": `{"id":"5df41881-3aed-3515-88a7-2f4a814cf09e","kind":"uuidv3"}`,

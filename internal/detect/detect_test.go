@@ -108,7 +108,7 @@ func TestReadNamesTheCause(t *testing.T) {
 }
 
 func TestTidy(t *testing.T) {
-	for _, line := range []string{" 1\t", `"1",`, "' 1 ';", "`1`", "“1”", "\ufeff1\u200b\u00a0", `ObjectId("1"),`, "UUID('1')"} {
+	for _, line := range []string{" 1\t", `"1",`, "' 1 ';", "`1`", "“1”", "\ufeff1\u200b\u00a0", `ObjectId("1"),`, "UUID('1')", "'1'::UUID,"} {
 		if got := Tidy(line); got != "1" {
 			t.Errorf("Tidy(%q) = %q", line, got)
 		}
