@@ -106,7 +106,7 @@ func scan[K Kind[K]](k *K, src any) error {
 
 // errNoStorage stops a library that takes an ID for a list and sends its element,
 // as bun's appendTuples does. As bytes, that would match no row of a text column.
-var errNoStorage = errors.New("kind: a bare kind has no storage: send an idtype.ID, and a list of them with bun.List, not bun.Tuple")
+var errNoStorage = errors.New("kind: a bare kind has no storage: send the idtype.ID, not its Raw value or its element (if bun.Tuple took it apart, use bun.List)")
 
 // noStorage is the Value of every array kind. Its result is not nil, since GORM's
 // clause.eqNil drops the error, and would write IS NULL or IS NOT NULL.
