@@ -28,3 +28,15 @@ func (id *OrZero[I]) UnmarshalBSONValue(bsonType byte, data []byte) error {
 	b, err := typeOf[OrZero[I]]().ParseBSON(bsonType, data)
 	return store(id, b, err)
 }
+
+// MarshalBSONValue is [ID.MarshalBSONValue]: it writes a 64-bit integer, and zero is
+// an [ErrZero].
+func (id Serial[E]) MarshalBSONValue() (bsonType byte, data []byte, err error) {
+	return typeOf[Serial[E]]().BSON(format.Load(&id))
+}
+
+// UnmarshalBSONValue reads an integer of 32 or 64 bits. Null is an [ErrNull].
+func (id *Serial[E]) UnmarshalBSONValue(bsonType byte, data []byte) error {
+	b, err := typeOf[Serial[E]]().ParseBSON(bsonType, data)
+	return store(id, b, err)
+}

@@ -89,6 +89,29 @@ func TestOtherKindsFollowTheirStorageInBSON(t *testing.T) {
 	}
 }
 
+// Left to the driver, a zero Serial would be written as 0, and null read as 0.
+func TestASerialInBSON(t *testing.T) {
+	t.Parallel()
+	type ID = idtype.Serial[Order]
+	sameBSON(t, ID(7), int64(7))
+	sameBSON(t, ID(-7), int64(-7))
+	sameBSON(t, (*ID)(nil), nil)
+	sameBSON(t, struct {
+		ID ID `bson:"_id,omitempty"`
+	}{}, bson.D{})
+	if _, err := bson.Marshal(bson.M{"_id": ID(0)}); !errors.Is(err, idtype.ErrZero) {
+		t.Errorf("a zero Serial: got error %v, want idtype.ErrZero", err)
+	}
+	for value, want := range map[any]error{int32(7): nil, nil: idtype.ErrNull, "7": idtype.ErrInvalid, 7.0: idtype.ErrInvalid} {
+		document, err := bson.Marshal(bson.M{"id": value})
+		must(t, err)
+		row := struct{ ID ID }{7}
+		if err := bson.Unmarshal(document, &row); !errors.Is(err, want) || row.ID != 7 {
+			t.Errorf("%v: read %v with error %v, want %v", bson.Raw(document), row.ID, err, want)
+		}
+	}
+}
+
 func TestBSONRefusals(t *testing.T) {
 	t.Parallel()
 	if _, err := bson.Marshal(bson.M{"_id": OrderID{}}); !errors.Is(err, idtype.ErrZero) {
