@@ -2,13 +2,15 @@ package libraries_test
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
-	_ "github.com/uptrace/bun/driver/pgdriver" // the driver "pg"
+	"github.com/uptrace/bun/driver/pgdriver" // also the driver "pg"
 
 	"github.com/pkid-go/pkid/idtype"
 	"github.com/pkid-go/pkid/idtype/kind"
@@ -51,6 +53,16 @@ func (c bunClient) Aggregate(ctx context.Context, table string, dest any) error 
 func openBun(t *testing.T, statements ...string) *bun.DB {
 	t.Helper()
 	return bun.NewDB(open(t, "pg", statements...), pgdialect.New())
+}
+
+const syntaxError, invalidText = "42601", "22P02"
+
+// sqlState returns the code of the server's error, or "" for any other.
+func sqlState(err error) string {
+	if serverErr, ok := errors.AsType[pgdriver.Error](err); ok {
+		return serverErr.Field('C')
+	}
+	return ""
 }
 
 func TestBunConformance(t *testing.T) {
@@ -123,9 +135,39 @@ func TestBunModelsAndRelations(t *testing.T) {
 		t.Errorf("found %+v, %v; want %v", found, err, ids)
 	}
 
-	if _, err := db.NewInsert().Model(&Team{}).Exec(ctx); err == nil {
-		t.Error("a team without a key went in")
+	if _, err := db.NewInsert().Model(&Team{}).Exec(ctx); sqlState(err) != syntaxError {
+		t.Errorf("a team without a key: got error %v, want a syntax error", err)
 	}
+}
+
+// bun's indirectAsKey cannot follow a pointer whose Value is a slice.
+func TestBunHasManyWithAPointerForeignKey(t *testing.T) {
+	t.Parallel()
+	if children, err := loadChildren(t, "uuid", idtype.New[TeamID]()); err != nil || children != 1 {
+		t.Errorf("a key stored as a UUID: loaded %d children, %v", children, err)
+	}
+	if _, err := loadChildren(t, "bytea", idtype.New[PlayerID]()); err == nil || !strings.Contains(err.Error(), "does not have base") {
+		t.Errorf("a key stored as bytes: got error %v, want bun's for a child without a parent", err)
+	}
+}
+
+func loadChildren[I any](t *testing.T, columnType string, id I) (int, error) {
+	t.Helper()
+	type child struct {
+		bun.BaseModel `bun:"table:children,alias:c"`
+		ParentID      *I
+	}
+	type parent struct {
+		bun.BaseModel `bun:"table:parents,alias:p"`
+		ID            I       `bun:",pk"`
+		Children      []child `bun:"rel:has-many,join:id=parent_id"`
+	}
+	ctx, db := t.Context(), openBun(t, "CREATE TABLE parents (id "+columnType+")", "CREATE TABLE children (parent_id "+columnType+")")
+	_, err := db.ExecContext(ctx, "INSERT INTO parents VALUES (?0); INSERT INTO children VALUES (?0)", id)
+	must(t, err)
+	var loaded parent
+	err = db.NewSelect().Model(&loaded).Relation("Children").Scan(ctx)
+	return len(loaded.Children), err
 }
 
 // bun.Tuple takes an ID for a nested list and sends the kind inside, which knows
@@ -137,12 +179,51 @@ func TestBunTupleFails(t *testing.T) {
 	_, err := db.ExecContext(ctx, "INSERT INTO users VALUES (?)", keep[0])
 	must(t, err)
 
-	if _, err := db.NewDelete().Table("users").Where("id NOT IN ?", bun.Tuple(keep)).Exec(ctx); err == nil {
-		t.Error("bun.Tuple gave no error")
+	if _, err := db.NewDelete().Table("users").Where("id NOT IN ?", bun.Tuple(keep)).Exec(ctx); sqlState(err) != syntaxError {
+		t.Errorf("got error %v, want a syntax error", err)
 	}
 	var left []TextID
 	if err := db.NewSelect().Table("users").Scan(ctx, &left); err != nil || !slices.Equal(left, keep) {
 		t.Errorf("the table holds %v, %v; want %v", left, err, keep)
+	}
+}
+
+// The kind inside an integer ID is a plain number to bun, so nothing refuses zero.
+func TestBunTupleSendsAZeroIntegerID(t *testing.T) {
+	t.Parallel()
+	ctx, db := t.Context(), openBun(t)
+	var found bool
+	for _, ids := range []any{[]idtype.Snowflake[User]{{}}, []idtype.ID[User, kind.Int64, idtype.AsBigint]{{}}} {
+		if err := db.QueryRowContext(ctx, "SELECT 0 IN ?", bun.Tuple(ids)).Scan(&found); err != nil || !found {
+			t.Errorf("bun.Tuple of %T: got %t, %v; want it sent as 0", ids, found, err)
+		}
+		if err := db.QueryRowContext(ctx, "SELECT 0 IN (?)", bun.List(ids)).Scan(&found); sqlState(err) != syntaxError {
+			t.Errorf("bun.List of %T: got error %v, want a syntax error", ids, err)
+		}
+	}
+	if err := db.QueryRowContext(ctx, "SELECT 0 IN ?", bun.Tuple([]idtype.Serial[User]{0})).Scan(&found); sqlState(err) != syntaxError {
+		t.Errorf("a zero Serial: got error %v, want a syntax error", err)
+	}
+}
+
+func TestBunArrays(t *testing.T) {
+	t.Parallel()
+	db := openBun(t)
+	sameArray(t, db, "uuid", idtype.New[TeamID](), idtype.New[TeamID]())
+	sameArray(t, db, "bytea", idtype.New[PlayerID](), idtype.New[PlayerID]())
+	sameArray(t, db, "text", idtype.New[TextID](), idtype.New[TextID]())
+	sameArray(t, db, "bigint", idtype.Snowflake[User]{1<<62 + 1}, idtype.Snowflake[User]{2})
+}
+
+// sameArray checks that ids come back from an array, which holds what a single ID is sent as.
+func sameArray[I comparable](t *testing.T, db *bun.DB, element string, ids ...I) {
+	t.Helper()
+	var back []I
+	var found bool
+	err := db.QueryRowContext(t.Context(), "SELECT a, ? = ANY(a) FROM (SELECT ?::"+element+"[] AS a) AS sent", ids[1], pgdialect.Array(ids)).
+		Scan(pgdialect.Array(&back), &found)
+	if err != nil || !found || !slices.Equal(back, ids) {
+		t.Errorf("%s[]: read %v, found %t, %v; want %v", element, back, found, err, ids)
 	}
 }
 
@@ -156,8 +237,8 @@ func TestBunArrayRefusesAZeroID(t *testing.T) {
 		[]idtype.ID[User, kind.Int64, idtype.AsText]{{}},
 	} {
 		var stored string
-		if err := db.QueryRowContext(ctx, "SELECT ?::text[]", pgdialect.Array(ids)).Scan(&stored); err == nil {
-			t.Errorf("%v became %s", ids, stored)
+		if err := db.QueryRowContext(ctx, "SELECT ?::text[]", pgdialect.Array(ids)).Scan(&stored); sqlState(err) != invalidText {
+			t.Errorf("%v became %q with error %v, want a malformed array", ids, stored, err)
 		}
 	}
 }
