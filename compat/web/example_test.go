@@ -77,6 +77,23 @@ func Example_ginRequired() {
 	// 400
 }
 
+// Of a pointer, "required" asks only that it is not nil.
+func Example_ginRequiredPointer() {
+	router := gin.New()
+	router.GET("/orders", func(c *gin.Context) {
+		var query struct {
+			User *UserID `form:"user" binding:"required"`
+		}
+		if c.BindQuery(&query) == nil {
+			c.Header("User", fmt.Sprint("zero: ", query.User.IsZero()))
+		}
+	})
+	get(router, "/orders", "/orders?user=usr_00000000000000000000000000")
+	// Output:
+	// 400
+	// 200 zero: true
+}
+
 func Example_echo() {
 	e := echo.New()
 	e.GET("/users/:id", func(c *echo.Context) error {
