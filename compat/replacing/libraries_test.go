@@ -1,6 +1,8 @@
 package replacing_test
 
 import (
+	"database/sql"
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -42,8 +44,8 @@ func TestGoogleUUIDTextInABinaryColumnIsRefused(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, db database) {
 		db.written(t, columnTypes{column.Postgres: "bytea", column.MySQL: "blob", column.SQLite: "blob"}, uuid.New())
 		var id UUIDBytes
-		if err := db.ours.QueryRowContext(t.Context(), db.sql("SELECT id FROM orders")).Scan(&id); err == nil {
-			t.Errorf("read %v", id)
+		if err := db.ours.QueryRowContext(t.Context(), db.sql("SELECT id FROM orders")).Scan(&id); !errors.Is(err, idtype.ErrStorage) {
+			t.Errorf("read %v with error %v, want idtype.ErrStorage", id, err)
 		}
 	})
 }
@@ -110,6 +112,60 @@ func TestTypeIDGo(t *testing.T) {
 			t.Errorf("another entity's TypeID: read %v with error %v, want idtype.ErrInvalid", id, err)
 		}
 	})
+}
+
+func TestRowsInTheOtherCaseAreReadButNotFound(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, db database) {
+		otherCase[UUIDText](t, db, strings.ToUpper("017f22e2-79b0-7cc3-98c4-dc0c0c07398f"))
+		otherCase[ULIDText](t, db, strings.ToLower("01FZG96YPZK4SANAG1ZM5T2K9Z"))
+	})
+}
+
+func otherCase[I idtype.Key[I]](t *testing.T, db database, stored string) {
+	t.Helper()
+	db.written(t, columnTypes{column.Postgres: "text", column.MySQL: "varchar(36) CHARACTER SET ascii COLLATE ascii_bin", column.SQLite: "text"}, stored)
+	var id I
+	var found int
+	must(t, db.ours.QueryRowContext(t.Context(), db.sql("SELECT id FROM orders")).Scan(&id))
+	must(t, db.ours.QueryRowContext(t.Context(), db.sql("SELECT count(*) FROM orders WHERE id = ?"), id).Scan(&found))
+	if !strings.EqualFold(id.String(), stored) || found != 0 {
+		t.Errorf("%s is read as %v, which finds %d rows", stored, id, found)
+	}
+}
+
+func jsonOf(t *testing.T, value any) string {
+	t.Helper()
+	data, err := json.Marshal(value)
+	must(t, err)
+	return string(data)
+}
+
+func TestOnlyAPointerKeepsTheJSONOfNullUUID(t *testing.T) {
+	old := uuid.New()
+	id := UUID{kind.UUIDv7(old)}
+	for _, c := range []struct {
+		ours any
+		want string
+	}{
+		{&id, jsonOf(t, uuid.NullUUID{UUID: old, Valid: true})},
+		{(*UUID)(nil), jsonOf(t, uuid.NullUUID{})},
+		{sql.Null[UUID]{V: id, Valid: true}, `{"V":"` + old.String() + `","Valid":true}`},
+	} {
+		if got := jsonOf(t, c.ours); got != c.want {
+			t.Errorf("the JSON of a %T is %s, want %s", c.ours, got, c.want)
+		}
+	}
+}
+
+func TestBwmarrinSnowflakeRefusesTheJSONOfAnUnsetID(t *testing.T) {
+	var old snowflake.ID
+	unset := jsonOf(t, Snowflake{})
+	if _, ok := errors.AsType[snowflake.JSONSyntaxError](json.Unmarshal([]byte(unset), &old)); unset != "null" || !ok {
+		t.Errorf("%s is read as %v", unset, old)
+	}
+	if got, want := jsonOf(t, idtype.OrZero[Snowflake]{}), jsonOf(t, snowflake.ID(0)); got != want {
+		t.Errorf("the JSON of an OrZero is %s, want %s", got, want)
+	}
 }
 
 func TestValuesConvert(t *testing.T) {
