@@ -59,12 +59,20 @@ func TestCheckOnMySQL(t *testing.T) {
 	}, mySQL, mariaDB)
 }
 
-// MariaDB's own type takes only some 128-bit values.
+// MariaDB's own type takes only some 128-bit values, and sorts some by their end.
 func TestCheckOnMariaDBsUUID(t *testing.T) {
 	db := mariaDB.open(t, "")
 	db.Run(t, "CREATE TABLE things (id uuid PRIMARY KEY)")
-	if db.Insert(t, "things", []string{"id"}, "017fe093-7adf-9932-2aaa-01fd0ba14d3f") == nil {
-		t.Log("this server takes a ULID that others refuse")
+	insert := func(text string) error { return db.Insert(t, "things", []string{"id"}, text) }
+	if err := insert("017fe093-7adf-9932-2aaa-01fd0ba14d3f"); err == nil || !strings.Contains(err.Error(), "Incorrect uuid value") {
+		t.Errorf("a ULID that is no UUID: got error %v, want it refused", err)
+	}
+	// These ULIDs happen to look like version 1.
+	const earlier, later = "017fe093-7adf-1932-aaaa-ffffffffffff", "018cc251-f400-1932-aaaa-000000000000"
+	var first string
+	err := errors.Join(insert(earlier), insert(later), db.QueryRowContext(t.Context(), "SELECT id FROM things ORDER BY id LIMIT 1").Scan(&first))
+	if err != nil || first != later {
+		t.Errorf("%s sorts first, %v; want the one whose last group is lower", first, err)
 	}
 	expect[uuidID](t, db, "things", "id", "")
 	expect[idtype.ULID[thing]](t, db, "things", "id", "not valid UUIDs")
