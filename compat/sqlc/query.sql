@@ -12,3 +12,11 @@ SELECT * FROM authors WHERE id = ANY(sqlc.slice(ids)) ORDER BY id;
 
 -- name: ListTitlesReviewedBy :many
 SELECT title FROM books WHERE reviewer_ids && @reviewer_ids ORDER BY title;
+
+-- The last two show what to avoid.
+
+-- name: ListAuthorsByCast :many
+SELECT * FROM authors WHERE id = ANY(@ids::uuid[]);
+
+-- name: GetEditorByOuterJoin :one
+SELECT authors.id FROM books LEFT JOIN authors ON authors.id = books.editor_id WHERE books.id = $1;

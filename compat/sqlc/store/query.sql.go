@@ -8,6 +8,7 @@ package store
 import (
 	"context"
 
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/pkid-go/pkid/compat/sqlc/keys"
 )
 
@@ -65,12 +66,49 @@ func (q *Queries) GetBook(ctx context.Context, id keys.BookID) (Book, error) {
 	return i, err
 }
 
+const getEditorByOuterJoin = `-- name: GetEditorByOuterJoin :one
+SELECT authors.id FROM books LEFT JOIN authors ON authors.id = books.editor_id WHERE books.id = $1
+`
+
+func (q *Queries) GetEditorByOuterJoin(ctx context.Context, id keys.BookID) (keys.AuthorID, error) {
+	row := q.db.QueryRow(ctx, getEditorByOuterJoin, id)
+	var id_2 keys.AuthorID
+	err := row.Scan(&id_2)
+	return id_2, err
+}
+
 const listAuthors = `-- name: ListAuthors :many
 SELECT id, name FROM authors WHERE id = ANY($1) ORDER BY id
 `
 
 func (q *Queries) ListAuthors(ctx context.Context, ids []keys.AuthorID) ([]Author, error) {
 	rows, err := q.db.Query(ctx, listAuthors, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Author
+	for rows.Next() {
+		var i Author
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listAuthorsByCast = `-- name: ListAuthorsByCast :many
+
+SELECT id, name FROM authors WHERE id = ANY($1::uuid[])
+`
+
+// The last two show what to avoid.
+func (q *Queries) ListAuthorsByCast(ctx context.Context, ids []pgtype.UUID) ([]Author, error) {
+	rows, err := q.db.Query(ctx, listAuthorsByCast, ids)
 	if err != nil {
 		return nil, err
 	}
