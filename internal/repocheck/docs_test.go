@@ -82,6 +82,13 @@ func TestGoBlocksAreCompiledCode(t *testing.T) {
 	}
 }
 
+func TestCIInstallsTheDocumentedMySQL(t *testing.T) {
+	pinned := regexp.MustCompile(`mysql-server=(\S+)`).FindStringSubmatch(strings.Join(readLines(t, ".ci/run"), "\n"))
+	if pinned == nil || !strings.Contains(strings.Join(readLines(t, "docs/compatibility.md"), "\n"), "| MySQL "+pinned[1]+",") {
+		t.Errorf(".ci/run installs %q, which docs/compatibility.md does not name", pinned)
+	}
+}
+
 func TestMatched(t *testing.T) {
 	source := strings.Split("a b a b c d", " ")
 	for block, want := range map[string]int{
