@@ -87,7 +87,7 @@ func addWholeFlag(cmd *cobra.Command, dest *int64, name, value string, least int
 }
 
 func addKeyStorageFlag(cmd *cobra.Command, dest *idinfo.Storage) {
-	addEnumFlag(cmd, dest, "storage", "", "the column's storage, if not the most compact", catalog.Storages(), catalog.StorageNamed)
+	addEnumFlag(cmd, dest, "storage", "", "how the key is stored (default bigint, uuid or bytes, by the kind's size)", catalog.Storages(), catalog.StorageNamed)
 }
 
 func addSQLDialectFlag(cmd *cobra.Command, dest *column.Dialect) {

@@ -197,11 +197,11 @@ func TestRangeGuessesNoStorageThatTheDatabaseWouldNotCheck(t *testing.T) {
 		{"custom --layout time:42,random:18 --dialect mysql", "", "prefixed-text, bigint\n"},
 		{"uuidv4 --dialect mysql", "", "hold no time"},
 		{"ulid --dialect mysql --storage bytes", "WHERE `id` < X'016f5e66e80000000000000000000000'\n", ""},
-		{"discord --dialect mysql", "WHERE `id` < 661720242585600000\n", ""},
+		{"discord --dialect mysql", "WHERE `id` < 661720242585600000\n", "assumed an integer column"},
 		{"objectid", `WHERE "id" < '\x5e0be1000000000000000000'::bytea` + "\n", ""},
 	} {
 		got := runIDCommand(t, "", strings.Fields("range --to 2020-01-01 "+c.args)...)
-		if got.stdout != c.stdout || !strings.Contains(got.stderr, c.stderr) || (got.status == 0) != (c.stderr == "") {
+		if got.stdout != c.stdout || !strings.Contains(got.stderr, c.stderr) || (got.status == 0) != (c.stdout != "") {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

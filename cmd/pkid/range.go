@@ -83,9 +83,12 @@ func (f *idRangeFlags) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	// PostgreSQL refuses a literal of another type. The others compare it, and select the wrong rows.
-	if f.storage == 0 && f.dialect != column.Postgres && !k.Integer() {
-		return fmt.Errorf("on %s, %s IDs need --storage, since bounds of another storage select the wrong rows: %s",
-			f.dialect, k.Name, storageChoices(k))
+	if f.storage == 0 && f.dialect != column.Postgres {
+		if !k.Integer() {
+			return fmt.Errorf("on %s, %s IDs need --storage, since bounds of another storage select the wrong rows: %s",
+				f.dialect, k.Name, storageChoices(k))
+		}
+		r.Notes = append(r.Notes, "assumed an integer column; for any other, give --storage")
 	}
 	for _, bound := range []struct {
 		flag string
