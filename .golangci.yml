@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  allow-serial-runners: true # wait for another run on the machine, where the default is to fail
+
 linters:
   default: standard
   enable:
