@@ -34,8 +34,10 @@ func Abort(ctx context.Context, config *pgx.ConnConfig, table string, options ..
 		switch {
 		case err != nil:
 			return err
-		case lost && r.phase == Swapped: // There are no keys to move back.
-			r.phase, r.done = Expanded, slices.DeleteFunc(r.done, func(id string) bool { return id == swapID })
+		case lost && r.phase == Swapped:
+			if err := s.forgetSwap(ctx, r); err != nil {
+				return err
+			}
 		case !lost && r.phase == PublicID && !s.confirmed:
 			return fmt.Errorf("%w: abort drops %s and its IDs for good", ErrNotConfirmed, s.root.column(r.change.NewKey))
 		}
@@ -97,15 +99,38 @@ func (s *session) checkNewColumns(ctx context.Context, r *record) error {
 		}
 		for _, k := range constraints {
 			ours := k.Kind == "n" || slices.ContainsFunc(c.ForeignKeys, func(fk *foreignKey) bool { return fk.Child == k.Child && fk.Name == k.Name })
-			switch t.Name {
-			case k.Child:
+			if k.Child == t.Name {
 				check(k.Child, k.Name, ours, k.Columns)
-			case k.Parent:
+			}
+			if k.Parent == t.Name {
 				check(k.Child, k.Name, ours, k.ParentColumns)
 			}
 		}
+		if err := s.checkNotNull(ctx, c, g, &refused); err != nil {
+			return err
+		}
 	}
 	return refused.refusal(c.Root)
+}
+
+func (s *session) checkNotNull(ctx context.Context, c *change, g group, refused *reasons) error {
+	for _, col := range g.columns {
+		if col.NotNull || c.exists(g.table, col) {
+			continue
+		}
+		old, err := s.columnFacts(ctx, g.table.Name, col.Old)
+		if err != nil {
+			return err
+		}
+		renamed, err := s.columnFacts(ctx, g.table.Name, col.New)
+		if err != nil {
+			return err
+		}
+		if old != nil && renamed != nil && renamed.NotNull && !old.NotNull {
+			refused.addf("%s, which abort drops, has become NOT NULL: make %s so too, or undo that", g.table.Name.column(col.New), sqltext.Ident(col.Old))
+		}
+	}
+	return nil
 }
 
 // checkOldColumns refuses to drop a new column that is all there is left of a link.
@@ -118,7 +143,7 @@ func (s *session) checkOldColumns(ctx context.Context, c *change) error {
 		}
 		for _, col := range t.Columns {
 			if !slices.Contains(facts.Columns, col.Old) && slices.Contains(facts.Columns, col.New) {
-				refused.addf("%s has been dropped or renamed: restore it, or drop %s too", t.Name.column(col.Old), sqltext.Ident(col.New))
+				refused.addf("%s has been dropped or renamed: restore it, or drop %s too, with CASCADE", t.Name.column(col.Old), sqltext.Ident(col.New))
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -148,33 +147,30 @@ func (in *inspection) addCheck(ctx context.Context, t *table, k *constraintFacts
 		return nil
 	case !enforced:
 		in.refused.addf("%s is NOT ENFORCED: drop it", what)
-	case c.Text != nil && len(k.Columns) == 1 && !sqltext.IgnoresValues(k.Expression, renames) && checksForm(k.Expression):
-		// A check of the text's length or alphabet has no more work to do on a uuid.
-		if notZero.MatchString(k.Expression) {
-			k.Twin = c.helper("check", t.Name, k.Name)
-			k.NewDefinition = fmt.Sprintf("CHECK (%s <> '00000000-0000-0000-0000-000000000000')", sqltext.Ident(renames[k.Columns[0]]))
+	case c.Text != nil && len(k.Columns) == 1 && !sqltext.IgnoresValues(k.Expression, renames):
+		if form, ok := sqltext.ReadFormCheck(k.Expression, k.Columns[0]); ok {
+			c.keepOfForm(t, &k.object, renames[k.Columns[0]], form)
+			return nil
 		}
-		t.Checks = append(t.Checks, &k.object)
-		return nil
 	}
 	k.Twin, k.NewDefinition = c.helper("check", t.Name, k.Name), sqltext.Rename(k.Definition, renames)
 	t.Checks = append(t.Checks, &k.object)
 	return in.checkExpressions(ctx, t, what, []string{k.Expression})
 }
 
-var (
-	notZero    = regexp.MustCompile(` <> '[0-]{26,36}'`)
-	formBounds = regexp.MustCompile(`(?i) <> ''| <= '7Z{25}'`)
-	comparison = regexp.MustCompile(` [<=>]+ \(*('|ANY |ALL )`)
-)
-
-// checksForm reports whether a check of a text key tests no more than its form, and
-// perhaps that it is not zero. One that compares it with other text is a rule.
-func checksForm(expression string) bool {
-	if !sqltext.HasKeyword(expression, "OR") && !sqltext.HasKeyword(expression, "NOT") {
-		expression = notZero.ReplaceAllString(expression, "")
+// keepOfForm gives a check of a text's form a twin for what is left to check in a uuid, if anything.
+func (c *change) keepOfForm(t *table, k *object, column string, form sqltext.FormCheck) {
+	var terms []string
+	if form.NotNull {
+		terms = append(terms, sqltext.Ident(column)+" IS NOT NULL")
 	}
-	return !comparison.MatchString(formBounds.ReplaceAllString(expression, ""))
+	if form.NotZero {
+		terms = append(terms, sqltext.Ident(column)+" <> '00000000-0000-0000-0000-000000000000'")
+	}
+	if terms != nil {
+		k.Twin, k.NewDefinition = c.helper("check", t.Name, k.Name), "CHECK ("+strings.Join(terms, " AND ")+")"
+	}
+	t.Checks = append(t.Checks, k)
 }
 
 func (c *change) moves(k *constraintFacts) bool {

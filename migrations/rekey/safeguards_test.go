@@ -75,6 +75,64 @@ func TestATextKeyKeepsItsDefaultAndItsRules(t *testing.T) {
 	d.fails("INSERT INTO account VALUES ("+zero+")", "23514")
 }
 
+func TestOnlyChecksOfFormGoWithAText(t *testing.T) {
+	const system, zero = "'01900000-0000-7000-8000-000000000001'", "'00000000-0000-0000-0000-000000000000'"
+	d := newDB(t, `CREATE TABLE account (id text PRIMARY KEY); CREATE TABLE transfer (payee varchar(36) REFERENCES account);
+		CREATE FUNCTION allowed(text) RETURNS bool LANGUAGE sql AS 'SELECT true'`)
+	const refused, notNull, notZero = "refused", `CHECK ("payee_uuid" IS NOT NULL) NOT VALID`, `CHECK ("payee_uuid" <> ` + zero + `) NOT VALID`
+	for check, want := range map[string]string{
+		"length(payee) IN (32, 36) OR char_length(trim(payee)) > 25":                  "",
+		"payee ~* '(a AND b)' AND payee = lower(payee) AND payee LIKE '%-%'":          "",
+		`payee SIMILAR TO '0%' AND payee COLLATE "C" <= '7ZZZZZZZZZZZZZZZZZZZZZZZZZ'`: "",
+		"payee IS NOT NULL AND payee <> ''":                                           notNull,
+		"payee IS DISTINCT FROM " + zero:                                              notZero,
+		"payee IS NULL OR payee <> " + zero:                                           notZero,
+		"length(payee) = 36 OR payee <> " + zero:                                      refused,
+		"NOT (payee <> " + zero + ")":                                                 refused,
+		system + " <> payee":                                                          refused,
+		"lower(payee) <> lower(" + system + ")":                                       refused,
+		"payee !~ '^0190'":                                                            refused,
+		"substr(payee, 15, 1) = '7'":                                                  refused,
+		"allowed(payee)":                                                              refused,
+	} {
+		d.exec("ALTER TABLE transfer DROP CONSTRAINT IF EXISTS rule, ADD CONSTRAINT rule CHECK (" + check + ")")
+		report, err := rekey.Plan(t.Context(), d.config, "account", rekey.UUID)
+		if want == refused {
+			d.refused(err, `"rule"`)
+			continue
+		}
+		d.ok(err)
+		got := ""
+		for _, step := range report.Steps {
+			for _, sql := range step.SQL {
+				if strings.Contains(sql, `ADD CONSTRAINT "pkid_check_`) {
+					got = sql[strings.Index(sql, "CHECK"):]
+				}
+			}
+		}
+		d.same(check, got, want)
+	}
+}
+
+func TestAbortTakesNoKeyFromATableThatWasNotMadeAnew(t *testing.T) {
+	for name, c := range map[string]struct{ sql, want string }{
+		"a new parent": {"DROP TABLE parent CASCADE; CREATE TABLE parent (id serial PRIMARY KEY)", "but \"public\".\"profile\""},
+		"renamed keys": {"ALTER TABLE parent RENAME id TO legacy; ALTER TABLE parent RENAME id_uuid TO id", "id_uuid"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDB(t, "CREATE TABLE parent (id serial PRIMARY KEY); CREATE TABLE profile (parent_id int PRIMARY KEY REFERENCES parent)")
+			d.expand("parent", rekey.UUIDv7)
+			d.swap("parent")
+			d.exec(c.sql)
+			schema := d.dump()
+			if err := rekey.Abort(t.Context(), d.config, "parent"); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want an error that has %s", err, c.want)
+			}
+			d.same("the schema", d.dump(), schema)
+		})
+	}
+}
+
 func TestARecordThatOutlivedItsTableIsNotBelieved(t *testing.T) {
 	d := newDB(t, family)
 	schema := d.dump()
@@ -109,10 +167,11 @@ func TestAbortKeepsTheUsersRules(t *testing.T) {
 	d.expand("parent", rekey.UUIDv7)
 	d.swap("parent")
 	d.exec(`CREATE UNIQUE INDEX one_name ON child (parent_id_uuid, name); CREATE INDEX plain ON child (parent_id_uuid);
-		ALTER TABLE child ADD CONSTRAINT linked CHECK (parent_id_uuid IS NOT NULL);
+		ALTER TABLE child ADD CONSTRAINT linked CHECK (parent_id_uuid IS NOT NULL), ALTER parent_id_uuid SET NOT NULL;
+		ALTER TABLE parent ADD mentor uuid CONSTRAINT to_mentor REFERENCES parent;
 		CREATE TABLE newcomer (parent uuid CONSTRAINT to_parent REFERENCES parent)`)
-	d.refused(rekey.Abort(t.Context(), d.config, "parent"), "one_name", "linked", "to_parent")
-	d.exec("DROP INDEX one_name; ALTER TABLE child DROP CONSTRAINT linked; DROP TABLE newcomer")
+	d.refused(rekey.Abort(t.Context(), d.config, "parent"), "one_name", "linked", "to_parent", "to_mentor", "NOT NULL")
+	d.exec("DROP INDEX one_name; ALTER TABLE child DROP CONSTRAINT linked, ALTER parent_id_uuid DROP NOT NULL; ALTER TABLE parent DROP mentor; DROP TABLE newcomer")
 	d.abort("parent")
 	d.same("the schema", d.dump(), schema)
 }

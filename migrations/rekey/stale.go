@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/pkid-go/pkid/migrations/rekey/internal/sqltext"
 )
 
 // A record is found by its table's name, which can come to mean another table.
@@ -12,8 +14,7 @@ import (
 // notStarted returns the record of a table that has none, unless it has the
 // triggers of a change that knows it by another name.
 func (s *session) notStarted(ctx context.Context) (*record, error) {
-	renamed, err := queryValue[bool](ctx, s, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = "+tableOID+" AND starts_with(tgname, $3))",
-		s.root.Schema, s.root.Name, triggerPrefix+keyRole+"_")
+	renamed, err := s.hasKeyTrigger(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -22,6 +23,11 @@ func (s *session) notStarted(ctx context.Context) (*record, error) {
 			"%s has the triggers of a key change that %s does not record under that name: give the table its old name and schema until the change is over", s.root, stateTable)}}
 	}
 	return &record{phase: NotStarted}, nil
+}
+
+func (s *session) hasKeyTrigger(ctx context.Context) (bool, error) {
+	return queryValue[bool](ctx, s, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = "+tableOID+" AND starts_with(tgname, $3))",
+		s.root.Schema, s.root.Name, triggerPrefix+keyRole+"_")
 }
 
 // lostKey reports whether the table is as if the finished expand had never run: its
@@ -34,7 +40,34 @@ func (s *session) lostKey(ctx context.Context, r *record) (bool, error) {
 	if err != nil || facts == nil {
 		return false, err
 	}
-	return slices.Equal(facts.Key, []string{r.change.Key}) && !slices.Contains(facts.Columns, r.change.NewKey), nil
+	if !slices.Equal(facts.Key, []string{r.change.Key}) || slices.Contains(facts.Columns, r.change.NewKey) {
+		return false, nil
+	}
+	if r.phase != Swapped {
+		return true, nil
+	}
+	renamed, err := s.hasKeyTrigger(ctx) // The new key may have been given the old one's name.
+	return !renamed, err
+}
+
+// forgetSwap lets an abort skip moving back the keys of tables that were made anew.
+// A table that was not would lose its keys with its new columns.
+func (s *session) forgetSwap(ctx context.Context, r *record) error {
+	var refused reasons
+	for _, t := range r.change.Tables {
+		facts, err := s.tableFacts(ctx, t.Name)
+		if err != nil {
+			return err
+		}
+		for _, col := range t.Columns {
+			if facts != nil && slices.Contains(facts.Columns, col.New) {
+				refused.addf("%s was made anew after the swap, but %s was not: move that table's keys back to %s, and drop the new column with CASCADE",
+					s.root, t.Name.column(col.New), sqltext.Ident(col.Old))
+			}
+		}
+	}
+	r.phase, r.done = Expanded, slices.DeleteFunc(r.done, func(id string) bool { return id == swapID })
+	return refused.refusal(s.root)
 }
 
 // loadCurrent is load for the calls that cannot clear a stale record away.
@@ -46,7 +79,7 @@ func (s *session) loadCurrent(ctx context.Context) (*record, error) {
 	lost, err := s.lostKey(ctx, r)
 	if lost {
 		err = &RefusedError{Table: s.root.String(), Reasons: []string{fmt.Sprintf(
-			"the change is recorded as %s, but %s is gone, as when a table is made anew: abort, and then expand again", r.phase, s.root.column(r.change.NewKey))}}
+			"the change is recorded as %s, but %s is gone: if it was renamed, give it its name back; if the table was made anew, abort, and then expand again", r.phase, s.root.column(r.change.NewKey))}}
 	}
 	return r, err
 }
