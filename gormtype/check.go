@@ -165,8 +165,9 @@ func (in *installation) checkMaps(db *gorm.DB) error {
 	if err != nil {
 		return err
 	}
+	conflict, _ := onConflict(db.Statement)
 	for _, r := range records {
-		if err := in.checkColumns(db, r.entries); err != nil {
+		if err := in.checkColumns(db, r.entries, conflict.DoUpdates); err != nil {
 			return err
 		}
 	}

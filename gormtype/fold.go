@@ -72,8 +72,8 @@ func (f *folder) replace(expr clause.Expression) clause.Expression {
 			}
 			f.checkTypes(key, e.Values)
 			id := f.join(key, e.Values)
-			if own := f.model.field(key); own != nil && !own.typ.Serial && len(e.Values) == 1 && isOfType(e.Values[0], key) {
-				id = e.Values[0]
+			if len(e.Values) == 1 && id == nil {
+				id = asKey(f.model.field(key), e.Values[0])
 			}
 			if id != nil {
 				// FirstOrCreate and FirstOrInit give a new row only what an Eq names.
@@ -84,9 +84,21 @@ func (f *folder) replace(expr clause.Expression) clause.Expression {
 	return nil
 }
 
-func isOfType(value any, key *schema.Field) bool {
-	v := reflect.Indirect(reflect.ValueOf(value))
-	return v.IsValid() && v.Type() == key.IndirectFieldType
+// asKey returns value in the key's own type, or nil if it is no ID that the key can
+// hold. A Serial is left to the database, as GORM leaves an integer.
+func asKey(key *idField, value any) any {
+	v := unwrap(reflect.ValueOf(value))
+	if key == nil || key.typ.Serial || !v.IsValid() {
+		return nil
+	}
+	given := idref.Of(v.Type())
+	if given == nil || !refersTo(given, key.typ) {
+		return nil
+	}
+	if b, _ := bitsOf(given, v); given.Storable(b) == nil && key.typ.Storable(b) == nil {
+		return key.newValue(b)
+	}
+	return nil
 }
 
 // join returns the ID whose bytes the values are, or nil.

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
 	"strings"
@@ -35,21 +36,62 @@ func (in *installation) checkUpdate(db *gorm.DB) {
 	if dest.Kind() == reflect.Map {
 		entries, _ = reflect.TypeAssert[map[string]any](dest)
 	}
+	set, explicit := stmt.Clauses["SET"].Expression.(clause.Set)
 	if stmt.Schema == nil {
-		fail(db, in.checkColumns(db, entries))
+		fail(db, in.checkColumns(db, entries, set))
 		return
 	}
 	m := in.model(stmt.Schema, db.NamingStrategy)
-	set, explicit := stmt.Clauses["SET"].Expression.(clause.Set)
 	switch {
 	case len(m.ids) == 0:
 	case explicit:
 		fail(db, in.checkAssignments(m, set))
 	case dest.Kind() == reflect.Struct && dest.Type() != m.ModelType:
-		fail(db, in.checkEntries(stmt, m, entriesOf(db, m, dest)))
-	default:
-		fail(db, in.checkEntries(stmt, m, entries))
+		fail(db, in.checkEntries(stmt, m, entriesOf(db, m, dest), updating))
+	case entries != nil:
+		fail(db, in.checkEntries(stmt, m, entries, updating))
+		in.typeEntries(stmt, m, entries)
 	}
+}
+
+// typeEntries updates from a copy of the map that has IDs in place of plain values.
+// callbacks.ConvertToAssignments also sets the model's field and drops the error, so
+// the model would keep its former ID, and the next Save would write that back.
+func (in *installation) typeEntries(stmt *gorm.Statement, m *model, entries map[string]any) {
+	var typed map[string]any
+	for name, value := range entries {
+		f := m.written(name)
+		if given, _ := idref.Within(reflect.TypeOf(value)); f == nil || given != nil || isSQL(value) {
+			continue
+		}
+		if b, null, err := in.readPlain(f.typ, value); err == nil && !null {
+			if typed == nil {
+				typed = maps.Clone(entries)
+				stmt.Dest = typed
+			}
+			typed[name] = f.newValue(b)
+		}
+	}
+}
+
+// writing says which of a field's permissions applies.
+type writing bool
+
+const creating, updating writing = true, false
+
+// isWritten reports whether Select, Omit and the field's tags let a column be written.
+func isWritten(stmt *gorm.Statement, name string, w writing) bool {
+	selected, restricted := stmt.SelectAndOmitColumns(w == creating, w == updating)
+	wanted, named := selected[name]
+	return wanted || !named && !restricted
+}
+
+func isSQL(value any) bool {
+	switch value.(type) {
+	case clause.Expression, clause.Column, gorm.Valuer, *gorm.DB, []any, sql.NamedArg:
+		return true
+	}
+	return false
 }
 
 // entriesOf returns what callbacks.ConvertToAssignments takes from another type's
@@ -74,7 +116,7 @@ func entriesOf(db *gorm.DB, m *model, other reflect.Value) map[string]any {
 // checkValues is checkUpdate for a Create, and for the updates of an upsert.
 func (c *creation) checkValues() error {
 	for _, r := range c.records {
-		if err := c.checkEntries(c.stmt, c.model, r.entries); err != nil {
+		if err := c.checkEntries(c.stmt, c.model, r.entries, creating); err != nil {
 			return err
 		}
 	}
@@ -82,14 +124,11 @@ func (c *creation) checkValues() error {
 	return c.checkAssignments(c.model, conflict.DoUpdates)
 }
 
-func (in *installation) checkEntries(stmt *gorm.Statement, m *model, entries map[string]any) error {
+func (in *installation) checkEntries(stmt *gorm.Statement, m *model, entries map[string]any, w writing) error {
 	for name, value := range entries {
 		f := m.written(name)
-		if err := in.checkValue(f, value); err != nil {
-			selected, restricted := stmt.SelectAndOmitColumns(false, false)
-			if wanted, named := selected[f.DBName]; wanted || !named && !restricted {
-				return err
-			}
+		if err := in.checkValue(f, value); err != nil && isWritten(stmt, f.DBName, w) {
+			return err
 		}
 	}
 	return nil
@@ -121,17 +160,13 @@ func (m *model) written(name string) *idField {
 // checkValue admits NULL, SQL, an ID of the field's type, and a plain value that is
 // exactly what such an ID stores.
 func (in *installation) checkValue(f *idField, value any) error {
-	if f == nil {
-		return nil
-	}
-	switch value.(type) {
-	case nil, clause.Expression, clause.Column, gorm.Valuer, *gorm.DB, []any, sql.NamedArg:
+	if f == nil || isSQL(value) {
 		return nil
 	}
 	var err error
 	switch given, _ := idref.Within(reflect.TypeOf(value)); {
 	case given == nil:
-		err = in.checkPlain(f.typ, value)
+		_, _, err = in.readPlain(f.typ, value)
 	case given.Storage != f.typ.Storage:
 		err = fmt.Errorf("%s: %w the column", given.Name, idtype.ErrStorage)
 	case !refersTo(given, f.typ):
@@ -143,23 +178,22 @@ func (in *installation) checkValue(f *idField, value any) error {
 	return nil
 }
 
-func (in *installation) checkPlain(typ *idinfo.Type, value any) error {
+func (in *installation) readPlain(typ *idinfo.Type, value any) (b format.Bits, null bool, err error) {
 	sent, err := driver.DefaultParameterConverter.ConvertValue(value)
 	if err != nil {
-		return fmt.Errorf("a %T is an %w", value, idtype.ErrInvalid)
+		return b, false, fmt.Errorf("a %T is an %w", value, idtype.ErrInvalid)
 	}
 	// encoding/json makes every number a float64, which is exact below 2^53.
 	if n, ok := sent.(float64); ok && n == math.Trunc(n) && math.Abs(n) < 1<<53 {
 		sent = int64(n)
 	}
 	if sent == nil {
-		return nil
+		return b, true, nil
 	}
-	b, err := typ.Scan(sent)
-	if err != nil || !in.storesAlike(typ, sent, b) {
-		return fmt.Errorf("%s is an %w as the column holds them", format.Quote(fmt.Sprint(sent)), idtype.ErrInvalid)
+	if b, err = typ.Scan(sent); err != nil || !in.storesAlike(typ, sent, b) {
+		return b, false, fmt.Errorf("%s is an %w as the column holds them", format.Quote(fmt.Sprint(sent)), idtype.ErrInvalid)
 	}
-	return typ.Storable(b)
+	return b, false, typ.Storable(b)
 }
 
 // storesAlike reports whether a lookup of b would find a row that was written with
@@ -177,18 +211,27 @@ func (in *installation) storesAlike(typ *idinfo.Type, sent driver.Value, b forma
 	return true
 }
 
-// checkColumns checks the IDs in maps against their columns, where there is no model.
-func (in *installation) checkColumns(db *gorm.DB, entries map[string]any) error {
-	for name, value := range entries {
+// checkColumns checks the IDs in a map and in assignments against their columns,
+// where there is no model.
+func (in *installation) checkColumns(db *gorm.DB, entries map[string]any, set clause.Set) error {
+	check := func(name string, value any) error {
 		typ, _ := idref.Within(reflect.TypeOf(value))
 		if typ == nil || db.DryRun {
-			continue
+			return nil
 		}
 		t, err := in.table(db)
-		if err == nil {
-			err = t.checkColumn(name, typ)
-		}
 		if err != nil {
+			return err
+		}
+		return t.checkColumn(name, typ)
+	}
+	for name, value := range entries {
+		if err := check(name, value); err != nil && isWritten(db.Statement, name, updating) {
+			return err
+		}
+	}
+	for _, a := range set {
+		if err := check(a.Column.Name, a.Value); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,7 @@ func Run(t *testing.T, database Database) {
 		retries, neverRetriesOthers, givesUp, hooks, compositeKey, concurrentWriters, mysqlEngines,
 		associationCollisions, saveNeverOverwrites, clearsOnError, upserts, conditionalUpsert, returnedValues, hiddenConflicts,
 		failedBatches, clearsReferences, dryRun, embeddedByTag,
-		refusesLooseValues, acceptsStoredForms, createsUnderTheIDAskedFor, loneID,
+		refusesLooseValues, acceptsStoredForms, plainValuesReachTheModel, createsUnderTheIDAskedFor, loneID,
 		conditions, refusesOtherIDs, lists, nulls, storedZeros,
 		migratesOnce, gormsOwnMigration, refusesOtherColumns, keepsExistingColumns, serials, textOwners, oddNames,
 	} {

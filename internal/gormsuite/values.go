@@ -2,6 +2,7 @@ package gormsuite
 
 import (
 	"database/sql"
+	"encoding/json"
 	"strings"
 
 	"gorm.io/gorm"
@@ -79,8 +80,18 @@ func refusesLooseValues(e *env) {
 	e.fails(e.db.Model(&Link{}).Create(map[string]any{"ID": "junk"}).Error, idtype.ErrInvalid, "Link.ID")
 	e.fails(e.db.Table("links").Where("id = ?", link.ID).Update("bytes", user).Error, idtype.ErrStorage)
 	e.fails(e.db.Table("links").Create([]map[string]any{{"id": linkID{fresh()}}, {"id": user}}).Error, idtype.ErrStorage)
+	set := clause.Assignments(map[string]any{"bytes": user})
+	e.fails(e.db.Table("links").Where("id = ?", link.ID).Clauses(set).Updates(map[string]any{}).Error, idtype.ErrStorage)
+	upsert := clause.OnConflict{Columns: []clause.Column{{Name: "id"}}, DoUpdates: set}
+	e.fails(e.db.Table("links").Clauses(upsert).Create(map[string]any{"id": link.ID}).Error, idtype.ErrStorage)
 
 	// What is not written is not checked.
+	type guarded struct {
+		ID   linkID `gorm:"<-:create"`
+		Text *tagID
+	}
+	e.ok(e.db.Table("links").Model(&guarded{ID: link.ID}).Updates(map[string]any{"id": link.ID.String(), "text": nil}))
+	e.ok(e.db.Table("links").Where("id = ?", link.ID).Omit("bytes").Updates(map[string]any{"bytes": user, "text": nil}))
 	e.ok(e.db.Model(&link).Updates(patch{}))
 	e.ok(e.db.Model(&link).Omit("bytes").Updates(map[string]any{"bytes": "junk", "text": nil}))
 	e.equal("the links", e.count(&Link{}), 1)
@@ -117,12 +128,28 @@ func acceptsStoredForms(e *env) {
 	e.equal("the tag", *load[Link](e, link.ID).Text, tag)
 }
 
+// The model must get what the row gets, or its next Save would undo the update.
+func plainValuesReachTheModel(e *env) {
+	link := e.link()
+	for i, value := range []any{1, uint32(2), 3.0, json.Number("4"), "5"} {
+		patch := map[string]any{"serial": value, "Flake": value}
+		e.ok(e.db.Model(&link).Updates(patch))
+		e.equal("the model", []any{link.Serial.Raw(), int64(link.Flake.Raw())}, []any{int64(i + 1), int64(i + 1)})
+		e.equal("the row", load[Link](e, link.ID), link)
+		e.equal("the caller's map", patch, map[string]any{"serial": value, "Flake": value})
+	}
+	e.ok(e.db.Model(&link).Updates(struct{ Serial uint }{9}))
+	e.equal("the model after a struct", link.Serial.Raw(), int64(9))
+}
+
 func createsUnderTheIDAskedFor(e *env) {
 	e.migrate(&Link{}, &Note{})
 	asBytes, asUUID := linkID{fresh()}, noteID{fresh()}
-	var unsaved Note
-	e.ok(e.db.FirstOrInit(&unsaved, &asUUID))
-	e.equal("the unsaved note", unsaved.ID, asUUID)
+	for _, id := range []any{&asUUID, idtype.ULID[any](asUUID), sql.Null[noteID]{V: asUUID, Valid: true}} {
+		var unsaved Note
+		e.ok(e.db.FirstOrInit(&unsaved, id))
+		e.equal("the unsaved note", unsaved.ID, asUUID)
+	}
 	for range 2 {
 		var link Link
 		var note Note

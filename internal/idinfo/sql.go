@@ -3,6 +3,7 @@ package idinfo
 import (
 	"database/sql/driver"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -145,6 +146,10 @@ func (t *Type) scan(src any) (format.Bits, error) {
 		if t.Storage == Bigint {
 			return t.Format.ParseInteger(strconv.FormatUint(src, 10))
 		}
+	case int, int8, int16, int32: // GORM's field setters pass on another field's value
+		return t.scan(reflect.ValueOf(src).Int())
+	case uint, uint8, uint16, uint32:
+		return t.scan(reflect.ValueOf(src).Uint())
 	}
 	return format.Bits{}, fmt.Errorf("idtype: %s: a column's %T is an %w", t.Name, src, format.ErrInvalid)
 }
