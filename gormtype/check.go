@@ -166,8 +166,11 @@ func (in *installation) checkMaps(db *gorm.DB) error {
 		return err
 	}
 	conflict, _ := onConflict(db.Statement)
+	if err := in.checkColumns(db, nil, conflict.DoUpdates); err != nil {
+		return err
+	}
 	for _, r := range records {
-		if err := in.checkColumns(db, r.entries, conflict.DoUpdates); err != nil {
+		if err := in.checkColumns(db, r.entries, nil); err != nil {
 			return err
 		}
 	}
@@ -198,7 +201,7 @@ func (c *creation) checkKeyIsWritten() error {
 		if !f.PrimaryKey || f.AutoIncrement {
 			continue
 		}
-		missing := c.omits(f.Field)
+		missing := !isWritten(c.stmt, f.DBName, creating)
 		for _, r := range c.records {
 			missing = missing || r.entries != nil && r.entries[r.entry(f.Field)] == nil
 		}

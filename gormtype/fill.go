@@ -209,16 +209,10 @@ func (c *creation) settle() (generated bool, err error) {
 		})
 		generated = generated || len(r.keys) > 0
 		for _, f := range c.model.supplied {
-			if r.unset(ctx, f) && !c.omits(f.Field) {
+			if r.unset(ctx, f) && isWritten(c.stmt, f.DBName, creating) {
 				return false, fmt.Errorf("gormtype: %s.%s: %w: %s", c.model.Name, f.Name, idtype.ErrZero, f.advice)
 			}
 		}
 	}
 	return generated, nil
-}
-
-func (c *creation) omits(f *schema.Field) bool {
-	selected, restricted := c.stmt.SelectAndOmitColumns(true, false)
-	wanted, named := selected[f.DBName]
-	return named && !wanted || !named && restricted
 }

@@ -13,7 +13,8 @@ import (
 
 // Contract verifies every link, and then drops the old columns and the triggers
 // in one short transaction. The new key gets a default: the old sequence for
-// [Bigint], else a new ID; a text key gets one only if it had one. It cannot be undone, and needs [WithConfirmation].
+// [Bigint], else a new ID; a text key gets one only if it had one. It cannot be
+// undone, and needs [WithConfirmation].
 func Contract(ctx context.Context, config *pgx.ConnConfig, table string, options ...Option) error {
 	return withRecord(ctx, config, "Contract", table, options, func(s *session, r *record) error {
 		switch {
